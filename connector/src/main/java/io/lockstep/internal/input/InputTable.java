@@ -1,0 +1,30 @@
+package io.lockstep.internal.input;
+
+import java.util.List;
+import java.util.stream.Stream;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A user's file as a DataFrame.
+ *
+ * @param rows every column, in the file's order, under its {@link InputColumn#field()}
+ * @param numeric the columns of doubles, which are null where a cell holds no value, and never NaN
+ * @param skipped the other columns: trimmed text or null, or Parquet's own type
+ */
+public record InputTable(Dataset<Row> rows, List<InputColumn> numeric, List<InputColumn> skipped) {
+  /** The numeric or skipped column that the user calls {@code name}; errors list the nearest. */
+  public InputColumn column(String name) {
+    List<InputColumn> all = Stream.concat(numeric.stream(), skipped.stream()).toList();
+    return all.get(Selection.indexOf(name, all.stream().map(InputColumn::name).toList()));
+  }
+
+  /** A cell of {@link #rows()} as a key to print: a whole double becomes a {@code Long}. */
+  public static @Nullable Object key(@Nullable Object cell) {
+    if (cell instanceof Double number && number == Math.rint(number) && Math.abs(number) < 0x1p53) {
+      return number.longValue();
+    }
+    return cell;
+  }
+}

@@ -1,0 +1,116 @@
+package io.lockstep.internal.input;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.apache.spark.sql.functions.col;
+import static org.apache.spark.sql.functions.input_file_block_start;
+import static org.apache.spark.sql.functions.input_file_name;
+
+import io.lockstep.core.LockstepException;
+import java.io.IOException;
+import java.io.Reader;
+import java.nio.charset.Charset;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.List;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.FileStatus;
+import org.apache.hadoop.fs.Path;
+import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.api.java.function.FlatMapFunction;
+import org.apache.spark.api.java.function.MapPartitionsFunction;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Encoder;
+import org.apache.spark.sql.Encoders;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.StructField;
+import org.apache.spark.util.SerializableConfiguration;
+
+/**
+ * Plans the reading of CSV, TSV and JSON Lines. Spark's text reader splits and decompresses the
+ * files. Its CSV and JSON readers would need a pass of their own for the types, and can neither
+ * skip a title nor name the line of a fault.
+ */
+final class TextFiles {
+  private TextFiles() {}
+
+  static InputTable read(
+      SparkSession spark, List<FileStatus> files, Format format, InputOptions options)
+      throws IOException {
+    if (options.skipLines != null && options.skipLines < 0) {
+      throw new LockstepException("--skip-lines must be 0 or more.");
+    }
+    Cells cells = Cells.of(options);
+    Configuration conf = spark.sparkContext().hadoopConfiguration();
+    Charset charset = options.encoding == null ? UTF_8 : options.encoding;
+    Path largest = Collections.max(files, Comparator.comparingLong(FileStatus::getLen)).getPath();
+    Head head;
+    try (Reader reader = TextScan.open(largest, conf, charset)) {
+      head = Head.read(InputFiles.show(largest), reader, options.encoding == null);
+    }
+    Layout layout =
+        format == Format.JSONL
+            ? new JsonLayout(head, cells, options)
+            : new CsvLayout(head, format, cells, options);
+
+    List<String[]> sample = new ArrayList<>();
+    Layout.Records records = layout.fromStart(head.lines(), !head.complete());
+    for (String[] record = records.next(); record != null; record = records.next()) {
+      sample.add(record);
+    }
+    boolean complete = head.complete() && files.size() == 1;
+    Selection selection = new Selection(layout.names(), options);
+    List<InputColumn> columns =
+        selection.columns(
+            i -> selection.demands(i) ? "" : RowParser.reasonToSkip(cells, sample, i, complete));
+
+    TextScan scan =
+        new TextScan(
+            layout,
+            new RowParser(cells, columns),
+            charset.name(),
+            head.assumedUtf8(),
+            JavaSparkContext.fromSparkContext(spark.sparkContext())
+                .broadcast(new SerializableConfiguration(conf)));
+    scan.check(head.lines(), !head.complete());
+    boolean split =
+        !options.multiline
+            && layout.splitsAt(spark.sessionState().conf().filesMaxPartitionBytes())
+            && new String(new byte[] {'\r', '\n'}, charset).equals("\r\n") // not so in UTF-16
+            && !InputFiles.isHidden(largest);
+    Encoder<Row> encoder = encoder(columns);
+    return selection.table(
+        split ? inSplits(spark, files, scan, encoder) : byFile(spark, files, scan, encoder),
+        columns);
+  }
+
+  private static Dataset<Row> inSplits(
+      SparkSession spark, List<FileStatus> files, TextScan scan, Encoder<Row> encoder) {
+    return spark
+        .read()
+        .option("recursiveFileLookup", true) // so that key=value folders add no columns
+        .text(InputFiles.literalPaths(files))
+        .select(
+            col("value").cast(DataTypes.BinaryType), input_file_name(), input_file_block_start())
+        .mapPartitions((MapPartitionsFunction<Row, Row>) scan::splits, encoder);
+  }
+
+  private static Dataset<Row> byFile(
+      SparkSession spark, List<FileStatus> files, TextScan scan, Encoder<Row> encoder) {
+    List<Path> paths = files.stream().map(FileStatus::getPath).toList();
+    return spark
+        .range(0, paths.size(), 1, paths.size())
+        .flatMap((FlatMapFunction<Long, Row>) i -> scan.file(paths.get(i.intValue())), encoder);
+  }
+
+  private static Encoder<Row> encoder(List<InputColumn> columns) {
+    List<StructField> fields = new ArrayList<>();
+    for (InputColumn column : columns) {
+      var type = column.isNumeric() ? DataTypes.DoubleType : DataTypes.StringType;
+      fields.add(DataTypes.createStructField(column.field(), type, true));
+    }
+    return Encoders.row(DataTypes.createStructType(fields));
+  }
+}
