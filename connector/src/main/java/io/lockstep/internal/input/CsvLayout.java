@@ -151,7 +151,11 @@ final class CsvLayout implements Layout {
   private static int countTitles(List<Sampled> sample) {
     int usual = commonest(sample, Sampled::used);
     int widest = Math.min(usual - 1, Math.max(2, usual / 2));
-    return (int) sample.stream().takeWhile(row -> row.used() <= widest).count();
+    boolean delimited = commonest(sample, row -> row.cells().length) > 1;
+    return (int)
+        sample.stream()
+            .takeWhile(row -> row.used() <= widest || (delimited && row.cells().length == 1))
+            .count();
   }
 
   private void requireNames(Sampled first, Cells cells) {

@@ -3,6 +3,7 @@ package io.lockstep.internal.input;
 import io.lockstep.core.LockstepException;
 import java.io.Serializable;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.RowFactory;
@@ -62,7 +63,7 @@ final class RowParser implements Serializable {
       if (numeric[i]) {
         double number = cells.number(cell);
         if (Double.isNaN(number)) {
-          throw notANumber(cell, names[i], lines);
+          throw notANumber(record, i, lines);
         }
         values[i] = number;
       } else {
@@ -72,14 +73,23 @@ final class RowParser implements Serializable {
     return RowFactory.create(values);
   }
 
-  private static LockstepException notANumber(String cell, String name, Lines lines) {
-    List<String> readings = Cells.readings(cell);
+  private LockstepException notANumber(String[] record, int column, Lines lines) {
+    String cell = Cells.show(record[column]);
+    String name = Cells.show(names[column]);
+    List<String> readings = Cells.readings(record[column]);
     String cure =
         readings.isEmpty()
-            ? "--null-value " + Cells.show(cell) + " if it means no value"
-            : String.join(", ", readings);
+            ? "Correct it, or pass --null-value " + cell + " if it means no value"
+            : "Pass " + String.join(", ", readings);
+    boolean allWords = readings.isEmpty() && Arrays.stream(record).noneMatch(cells::isNumber);
+    String headerHint =
+        allWords && record.length > 1
+            ? " If this line holds units, remove it; if the column names, pass --skip-lines "
+                + (lines.number() - 1)
+                + "."
+            : "";
     return lines.error(
-        "%s in column %s is not a number. Pass %s, or --exclude %s to leave the column out."
-            .formatted(Cells.show(cell), Cells.show(name), cure, Cells.show(name)));
+        "%s in column %s is not a number. %s, or --exclude %s to leave the column out.%s"
+            .formatted(cell, name, cure, name, headerHint));
   }
 }
