@@ -16,16 +16,13 @@ import java.util.List;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.Path;
+import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.api.java.JavaSparkContext;
-import org.apache.spark.api.java.function.FlatMapFunction;
-import org.apache.spark.api.java.function.MapPartitionsFunction;
-import org.apache.spark.sql.Dataset;
-import org.apache.spark.sql.Encoder;
-import org.apache.spark.sql.Encoders;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.StructField;
+import org.apache.spark.sql.types.StructType;
 import org.apache.spark.util.SerializableConfiguration;
 
 /**
@@ -80,37 +77,36 @@ final class TextFiles {
             && layout.splitsAt(spark.sessionState().conf().filesMaxPartitionBytes())
             && new String(new byte[] {'\r', '\n'}, charset).equals("\r\n") // not so in UTF-16
             && !InputFiles.isHidden(largest);
-    Encoder<Row> encoder = encoder(columns);
-    return selection.table(
-        split ? inSplits(spark, files, scan, encoder) : byFile(spark, files, scan, encoder),
-        columns);
+    // Not Dataset.mapPartitions: it converts a row in one generated method, which for a few dozen
+    // columns is too large for the JIT compiler.
+    JavaRDD<Row> rows = split ? inSplits(spark, files, scan) : byFile(spark, files, scan);
+    return selection.table(spark.createDataFrame(rows, schema(columns)), columns);
   }
 
-  private static Dataset<Row> inSplits(
-      SparkSession spark, List<FileStatus> files, TextScan scan, Encoder<Row> encoder) {
+  private static JavaRDD<Row> inSplits(SparkSession spark, List<FileStatus> files, TextScan scan) {
     return spark
         .read()
         .option("recursiveFileLookup", true) // so that key=value folders add no columns
         .text(InputFiles.literalPaths(files))
         .select(
             col("value").cast(DataTypes.BinaryType), input_file_name(), input_file_block_start())
-        .mapPartitions((MapPartitionsFunction<Row, Row>) scan::splits, encoder);
+        .javaRDD()
+        .mapPartitions(scan::splits);
   }
 
-  private static Dataset<Row> byFile(
-      SparkSession spark, List<FileStatus> files, TextScan scan, Encoder<Row> encoder) {
+  private static JavaRDD<Row> byFile(SparkSession spark, List<FileStatus> files, TextScan scan) {
     List<Path> paths = files.stream().map(FileStatus::getPath).toList();
-    return spark
-        .range(0, paths.size(), 1, paths.size())
-        .flatMap((FlatMapFunction<Long, Row>) i -> scan.file(paths.get(i.intValue())), encoder);
+    return JavaSparkContext.fromSparkContext(spark.sparkContext())
+        .parallelize(paths, paths.size())
+        .flatMap(scan::file);
   }
 
-  private static Encoder<Row> encoder(List<InputColumn> columns) {
+  private static StructType schema(List<InputColumn> columns) {
     List<StructField> fields = new ArrayList<>();
     for (InputColumn column : columns) {
       var type = column.isNumeric() ? DataTypes.DoubleType : DataTypes.StringType;
       fields.add(DataTypes.createStructField(column.field(), type, true));
     }
-    return Encoders.row(DataTypes.createStructType(fields));
+    return DataTypes.createStructType(fields);
   }
 }

@@ -174,7 +174,9 @@ class InputFilesTest {
   void fileWithTitleIsSplitAndNotShuffled() throws IOException {
     InputTable table = read(write("a.csv", "Title\n\nx,y\n" + "1.25,\n".repeat(MANY) + "2,7"), "");
     assertThat(table.rows().rdd().getNumPartitions()).isGreaterThan(2);
-    assertThat(table.rows().queryExecution().executedPlan().toString()).doesNotContain("Exchange");
+    assertThat(table.rows().rdd().toDebugString())
+        .contains("FileScanRDD")
+        .doesNotContain("Shuffle");
     assertThat(rows(table)).hasSize(MANY + 1).startsWith("[1.25,null]").endsWith("[2.0,7.0]");
   }
 
