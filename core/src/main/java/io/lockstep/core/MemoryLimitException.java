@@ -1,0 +1,11 @@
+package io.lockstep.core;
+
+/** An allocation would have passed the host's or the GPU's budget. */
+public final class MemoryLimitException extends LockstepException {
+  private static final long serialVersionUID = 1L;
+
+  /** The message gives the request, the free bytes and the live buffers. */
+  public MemoryLimitException(String message) {
+    super(message);
+  }
+}

@@ -1,0 +1,160 @@
+package io.lockstep.core.internal.block;
+
+import io.lockstep.core.internal.memory.Region;
+import io.lockstep.core.internal.util.Cores;
+import java.util.Arrays;
+import java.util.List;
+
+/**
+ * Column statistics on all of a rank's cores. Dense rows are read one stripe at a time into an
+ * array, where the loops vectorize. A stripe is as many rows as make about a thousand cells, so
+ * that narrow matrices have long loops too; each cell of it is a lane with accumulators of its own.
+ */
+public final class HostColumnKernels implements ColumnKernels {
+  private static final int STRIPE_CELLS = 1024;
+
+  /** Deviations take a second pass, over a tile of stripes that is still in the cache. */
+  private static final int TILE_STRIPES = 64;
+
+  private final Cores cores;
+
+  public HostColumnKernels(Cores cores) {
+    this.cores = cores;
+  }
+
+  @Override
+  public ColumnMoments measure(List<Segment> segments, int width, Measure measure) {
+    return cores
+        .split(
+            segments.size(),
+            1,
+            (from, to) -> serial(segments.subList((int) from, (int) to), width, measure))
+        .stream()
+        .reduce(ColumnMoments::merge)
+        .orElseThrow();
+  }
+
+  private static ColumnMoments serial(List<Segment> segments, int width, Measure measure) {
+    var moments = new ColumnMoments(width);
+    if (width == 0) {
+      return moments;
+    }
+    List<Region> dense =
+        segments.stream()
+            .filter(Segment.Dense.class::isInstance)
+            .map(s -> s.values().region())
+            .toList();
+    if (!dense.isEmpty()) {
+      new Lanes(moments, measure).add(dense);
+    }
+    if (dense.size() < segments.size()) {
+      moments.merge(SparseColumns.measure(segments, width, measure));
+    }
+    return moments;
+  }
+
+  private static final class Lanes {
+    private final ColumnMoments total;
+    private final Measure measure;
+    private final ColumnMoments lanes;
+    private final DoubleReader reader;
+    private final int stripe;
+
+    Lanes(ColumnMoments total, Measure measure) {
+      this.total = total;
+      this.measure = measure;
+      stripe = Math.max(1, STRIPE_CELLS / total.width()) * total.width();
+      lanes = new ColumnMoments(stripe);
+      reader = new DoubleReader(stripe);
+    }
+
+    void add(List<Region> segments) {
+      if (measure == Measure.SUMS) {
+        segments.forEach(this::addSums);
+        mergeLanes();
+        return;
+      }
+      long tile = (long) stripe * TILE_STRIPES;
+      double[] means = new double[stripe];
+      for (Region cells : segments) {
+        for (long at = 0; at < cells.length(); at += tile) {
+          addTile(cells.piece(at, tile), means);
+          mergeLanes();
+        }
+      }
+    }
+
+    private void addSums(Region cells) {
+      double[] sum = lanes.sum;
+      for (long at = 0; at < cells.length(); at += stripe) {
+        Region piece = cells.piece(at, stripe);
+        double[] x = reader.read(piece);
+        int n = (int) piece.length();
+        for (int i = 0; i < n; i++) sum[i] += x[i];
+      }
+      countAll(cells);
+    }
+
+    private void addTile(Region cells, double[] means) {
+      for (long at = 0; at < cells.length(); at += stripe) {
+        Region piece = cells.piece(at, stripe);
+        firstPass(reader.read(piece), (int) piece.length());
+      }
+      if (measure == Measure.ALL) {
+        countAll(cells);
+      }
+      Arrays.setAll(means, i -> lanes.sum[i] / lanes.count[i]);
+      for (long at = 0; at < cells.length(); at += stripe) {
+        Region piece = cells.piece(at, stripe);
+        secondPass(reader.read(piece), (int) piece.length(), means);
+      }
+    }
+
+    private void firstPass(double[] x, int n) {
+      double[] sum = lanes.sum;
+      double[] min = lanes.min;
+      double[] max = lanes.max;
+      if (measure == Measure.ALL) {
+        for (int i = 0; i < n; i++) sum[i] += x[i];
+        for (int i = 0; i < n; i++) min[i] = Math.min(min[i], x[i]);
+        for (int i = 0; i < n; i++) max[i] = Math.max(max[i], x[i]);
+        return;
+      }
+      for (int i = 0; i < n; i++) {
+        if (!Double.isNaN(x[i])) {
+          lanes.count[i]++;
+          sum[i] += x[i];
+          min[i] = Math.min(min[i], x[i]);
+          max[i] = Math.max(max[i], x[i]);
+        }
+      }
+    }
+
+    private void secondPass(double[] x, int n, double[] means) {
+      double[] deviations = lanes.deviations;
+      if (measure == Measure.ALL_BUT_NAN) {
+        for (int i = 0; i < n; i++) x[i] = Double.isNaN(x[i]) ? means[i] : x[i];
+      }
+      for (int i = 0; i < n; i++) deviations[i] += (x[i] - means[i]) * (x[i] - means[i]);
+    }
+
+    private void countAll(Region cells) {
+      long whole = cells.length() / stripe;
+      long rest = cells.length() % stripe;
+      for (int i = 0; i < stripe; i++) lanes.count[i] += (double) (i < rest ? whole + 1 : whole);
+    }
+
+    private void mergeLanes() {
+      for (int i = 0; i < stripe; i++) {
+        total.merge(
+            i % total.width(),
+            lanes.count[i],
+            lanes.sum[i],
+            lanes.deviations[i],
+            lanes.min[i],
+            lanes.max[i]);
+      }
+      lanes.clear();
+    }
+  }
+}

@@ -1,0 +1,144 @@
+package io.lockstep.core.internal.memory;
+
+import io.lockstep.core.DataType;
+import io.lockstep.core.MemoryLimitException;
+import java.util.Comparator;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** Allocates on the host or on one GPU, within a budget, and knows what is live. Thread-safe. */
+public final class MemoryPool {
+  private static final int BUFFERS_SHOWN = 8;
+
+  private final @Nullable Device device;
+  private final String cure;
+  private final Set<Allocation> live = new HashSet<>();
+  private long budget;
+  private long used;
+
+  /**
+   * A pool on the given GPU, or on the host if that is null.
+   *
+   * @param cure the sentence that tells a user how to raise the budget
+   */
+  public MemoryPool(@Nullable Device device, long budget, String cure) {
+    this.device = device;
+    this.budget = budget;
+    this.cure = cure;
+  }
+
+  public @Nullable Device device() {
+    return device;
+  }
+
+  public synchronized void setBudget(long bytes) {
+    budget = bytes;
+  }
+
+  public synchronized long usedBytes() {
+    return used;
+  }
+
+  /** The live allocations, largest first. */
+  public synchronized List<Allocation> live() {
+    return live.stream()
+        .sorted(Comparator.comparingLong((Allocation a) -> -a.region().bytes()))
+        .toList();
+  }
+
+  /** New memory with undefined contents. */
+  public Allocation allocate(String name, String origin, DataType type, long length) {
+    if (length < 0 || length > Long.MAX_VALUE / Long.BYTES) {
+      throw new IllegalArgumentException(
+          "Buffer '%s' cannot have length = %d: it must be from 0 to 2^60."
+              .formatted(name, length));
+    }
+    long bytes = length * type.bytes();
+    reserve(name, bytes);
+    boolean registered = false;
+    try {
+      var region = new Region(null, bytes == 0 ? 0 : obtain(name, bytes), type, length, device);
+      var allocation = new Allocation(name, origin, region, this::free);
+      synchronized (this) {
+        registered = live.add(allocation);
+      }
+      return allocation;
+    } finally {
+      if (!registered) {
+        unreserve(bytes);
+      }
+    }
+  }
+
+  private synchronized void reserve(String name, long bytes) {
+    if (bytes > budget - used) {
+      throw refusal(
+          name,
+          bytes,
+          "%,d bytes are free of a budget of %,d".formatted(Math.max(0, budget - used), budget),
+          cure);
+    }
+    used += bytes;
+  }
+
+  private synchronized void unreserve(long bytes) {
+    used -= bytes;
+  }
+
+  private long obtain(String name, long bytes) {
+    if (device == null) {
+      try {
+        return HostMemory.allocate(bytes);
+      } catch (OutOfMemoryError e) {
+        throw refusal(
+            name,
+            bytes,
+            "the system has less free",
+            "Close what you no longer need, or add executors.");
+      }
+    }
+    long address = device.allocate(bytes);
+    if (address == 0) {
+      throw refusal(
+          name,
+          bytes,
+          "%,d bytes are free on the device".formatted(device.freeBytes()),
+          "Close what you no longer need, or stop other programs that use this GPU.");
+    }
+    return address;
+  }
+
+  private void free(Allocation allocation) {
+    Region region = allocation.region();
+    synchronized (this) {
+      live.remove(allocation);
+      used -= region.bytes();
+    }
+    if (region.isEmpty()) {
+      return;
+    }
+    if (device == null) {
+      HostMemory.free(region.address());
+    } else {
+      device.free(region.address());
+    }
+  }
+
+  private MemoryLimitException refusal(String name, long bytes, String free, String advice) {
+    var message =
+        new StringBuilder(
+            "'%s' needs %,d bytes on %s, but %s. %s"
+                .formatted(name, bytes, device == null ? "the host" : device.name(), free, advice));
+    List<LiveBuffers> groups = LiveBuffers.of(live());
+    if (!groups.isEmpty()) {
+      message.append("\nLive buffers, largest first:");
+    }
+    groups.stream().limit(BUFFERS_SHOWN).forEach(group -> message.append("\n  ").append(group));
+    if (groups.size() > BUFFERS_SHOWN) {
+      message.append("\n  and %d more".formatted(groups.size() - BUFFERS_SHOWN));
+    }
+    return new MemoryLimitException(message.toString());
+  }
+}
