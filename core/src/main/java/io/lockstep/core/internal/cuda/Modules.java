@@ -1,0 +1,66 @@
+package io.lockstep.core.internal.cuda;
+
+import io.lockstep.core.internal.natives.NativeLibraries;
+import java.util.HashMap;
+import java.util.Map;
+import jcuda.driver.CUdevice_attribute;
+import jcuda.driver.CUfunction;
+import jcuda.driver.CUmodule;
+import jcuda.driver.CUstream;
+import jcuda.driver.JCudaDriver;
+import org.jspecify.annotations.Nullable;
+
+/** A device's compiled sources, kept until it closes. NVRTC loads with the first. Thread-safe. */
+final class Modules {
+  private record Loaded(CUmodule module, Map<String, Kernel> kernels) {}
+
+  private final Context context;
+  private final CUstream stream;
+  private final NativeLibraries libraries;
+  private final Map<KernelSource, Loaded> loaded = new HashMap<>();
+  private @Nullable Nvrtc nvrtc;
+
+  Modules(Context context, CUstream stream, NativeLibraries libraries) {
+    this.context = context;
+    this.stream = stream;
+    this.libraries = libraries;
+  }
+
+  synchronized Kernel kernel(KernelSource source, String function) {
+    Loaded one = loaded.computeIfAbsent(source, this::load);
+    return one.kernels().computeIfAbsent(function, name -> find(one.module(), name));
+  }
+
+  synchronized void close() {
+    for (Loaded one : loaded.values()) {
+      context.check("cuModuleUnload", () -> JCudaDriver.cuModuleUnload(one.module()));
+    }
+    loaded.clear();
+  }
+
+  private Loaded load(KernelSource source) {
+    if (nvrtc == null) {
+      int major =
+          context.attribute(CUdevice_attribute.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
+      int minor =
+          context.attribute(CUdevice_attribute.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+      nvrtc = Nvrtc.load(libraries, Cuda.driverVersion(), 10 * major + minor);
+    }
+    byte[] image = nvrtc.compile(source);
+    var module = new CUmodule();
+    context.check("cuModuleLoadData", () -> JCudaDriver.cuModuleLoadData(module, image));
+    return new Loaded(module, new HashMap<>());
+  }
+
+  private Kernel find(CUmodule module, String name) {
+    var function = new CUfunction();
+    context.check(
+        "cuModuleGetFunction(" + name + ")",
+        () -> JCudaDriver.cuModuleGetFunction(function, module, name));
+    return new Kernel(
+        context,
+        stream,
+        function,
+        context.attribute(CUdevice_attribute.CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT));
+  }
+}

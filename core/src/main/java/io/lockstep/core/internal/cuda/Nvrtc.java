@@ -1,0 +1,163 @@
+package io.lockstep.core.internal.cuda;
+
+import com.sun.jna.Library;
+import com.sun.jna.Native;
+import com.sun.jna.NativeLibrary;
+import com.sun.jna.Pointer;
+import com.sun.jna.ptr.PointerByReference;
+import io.lockstep.core.LockstepException;
+import io.lockstep.core.internal.natives.NativeLibraries;
+import io.lockstep.core.internal.natives.Wanted;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.ToIntBiFunction;
+
+/** NVIDIA's run-time compiler, for one architecture. It needs no GPU. Thread-safe. */
+final class Nvrtc {
+  /** From {@code nvrtc.h}. A {@code long[]} is a pointer to a {@code size_t}. */
+  interface Functions extends Library {
+    int nvrtcVersion(int[] major, int[] minor);
+
+    String nvrtcGetErrorString(int result);
+
+    int nvrtcGetNumSupportedArchs(int[] count);
+
+    int nvrtcGetSupportedArchs(int[] architectures);
+
+    int nvrtcCreateProgram(
+        PointerByReference program,
+        String source,
+        String name,
+        int headerCount,
+        String[] headers,
+        String[] headerNames);
+
+    int nvrtcCompileProgram(Pointer program, int optionCount, String[] options);
+
+    int nvrtcGetProgramLogSize(Pointer program, long[] size);
+
+    int nvrtcGetProgramLog(Pointer program, byte[] log);
+
+    int nvrtcGetCUBINSize(Pointer program, long[] size);
+
+    int nvrtcGetCUBIN(Pointer program, byte[] cubin);
+
+    int nvrtcGetPTXSize(Pointer program, long[] size);
+
+    int nvrtcGetPTX(Pointer program, byte[] ptx);
+
+    int nvrtcDestroyProgram(PointerByReference program);
+  }
+
+  private final Functions nvrtc;
+  private final int architecture;
+  private final int target;
+
+  private Nvrtc(Functions nvrtc, int architecture) {
+    this.nvrtc = nvrtc;
+    this.architecture = architecture;
+    this.target = newestUpTo(nvrtc, architecture);
+  }
+
+  /**
+   * Finds an NVRTC whose output the driver can load and the GPU can run.
+   *
+   * @param driverVersion as {@link Cuda#driverVersion}
+   * @param architecture the compute capability, as 90 for 9.0
+   */
+  static Nvrtc load(NativeLibraries libraries, int driverVersion, int architecture) {
+    Functions nvrtc = bind(open(libraries, driverVersion, architecture));
+    return new Nvrtc(nvrtc, architecture);
+  }
+
+  static NativeLibrary open(NativeLibraries libraries, int driverVersion, int architecture) {
+    boolean thirteen = driverVersion >= 13_000;
+    var wanted =
+        new Wanted(
+            "NVRTC",
+            thirteen ? List.of("libnvrtc.so.13", "libnvrtc.so.12") : List.of("libnvrtc.so.12"),
+            "Install %s: the CUDA toolkit, conda's cuda-nvrtc, or pip's nvidia-cuda-nvrtc-cu12."
+                .formatted(thirteen ? "version 12 or 13" : "version 12, to match the driver"));
+    NativeLibrary library =
+        libraries.open(
+            wanted,
+            found ->
+                newestUpTo(bind(found), architecture) == 0
+                    ? Optional.of("is too new for sm_" + architecture)
+                    : Optional.empty());
+    int[] major = {0};
+    int[] minor = {0};
+    bind(library).nvrtcVersion(major, minor);
+    // NVRTC opens this by its bare name, at the first compilation.
+    NativeLibraries.loadBeside(library, "libnvrtc-builtins.so." + major[0] + "." + minor[0]);
+    return library;
+  }
+
+  /** A cubin; or, for a GPU that is newer than this NVRTC, PTX that ends in a zero byte. */
+  byte[] compile(KernelSource source) {
+    KernelSource common = KernelSource.resource("common.cuh");
+    boolean known = target == architecture;
+    String[] options = {
+      "--gpu-architecture=" + (known ? "sm_" : "compute_") + target, "--std=c++17"
+    };
+    var reference = new PointerByReference();
+    check(
+        nvrtc.nvrtcCreateProgram(
+            reference,
+            source.program(),
+            source.name(),
+            1,
+            new String[] {common.text()},
+            new String[] {common.name()}));
+    try {
+      Pointer program = reference.getValue();
+      int result = nvrtc.nvrtcCompileProgram(program, options.length, options);
+      if (result != 0) {
+        byte[] log = read(program, nvrtc::nvrtcGetProgramLogSize, nvrtc::nvrtcGetProgramLog);
+        throw new LockstepException(
+            "NVRTC cannot compile %s for sm_%d (%s):\n%s"
+                .formatted(
+                    source.name(),
+                    architecture,
+                    nvrtc.nvrtcGetErrorString(result),
+                    Native.toString(log).strip()));
+      }
+      return known
+          ? read(program, nvrtc::nvrtcGetCUBINSize, nvrtc::nvrtcGetCUBIN)
+          : read(program, nvrtc::nvrtcGetPTXSize, nvrtc::nvrtcGetPTX);
+    } finally {
+      nvrtc.nvrtcDestroyProgram(reference);
+    }
+  }
+
+  private byte[] read(
+      Pointer program,
+      ToIntBiFunction<Pointer, long[]> measure,
+      ToIntBiFunction<Pointer, byte[]> fetch) {
+    long[] size = {0};
+    check(measure.applyAsInt(program, size));
+    byte[] bytes = new byte[Math.toIntExact(size[0])];
+    check(fetch.applyAsInt(program, bytes));
+    return bytes;
+  }
+
+  private void check(int result) {
+    if (result != 0) {
+      throw new LockstepException("NVRTC failed with " + nvrtc.nvrtcGetErrorString(result) + ".");
+    }
+  }
+
+  private static Functions bind(NativeLibrary library) {
+    return Native.load(library.getName(), Functions.class, NativeLibraries.OPEN_OPTIONS);
+  }
+
+  /** The newest architecture that this NVRTC knows and such a GPU can run; 0 if there is none. */
+  private static int newestUpTo(Functions nvrtc, int architecture) {
+    int[] count = {0};
+    nvrtc.nvrtcGetNumSupportedArchs(count);
+    int[] known = new int[count[0]];
+    nvrtc.nvrtcGetSupportedArchs(known);
+    return Arrays.stream(known).filter(one -> one <= architecture).max().orElse(0);
+  }
+}

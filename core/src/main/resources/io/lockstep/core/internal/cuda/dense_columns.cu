@@ -1,0 +1,167 @@
+// Column moments of dense segments, whose cells are of type CELL, as far as MEASURE asks.
+//
+//   vector  VECTOR neighbouring cells, loaded at once
+//   stripe  `slots` vectors that make whole rows, so each of its cells stays in one column
+//   tile    DEPTH stripes of one segment; only a segment's last tile can be short
+//   team    `slots` threads, one for each vector of a stripe, that take tiles in turn
+//   lane    one cell of one thread's vector, with moments of its own
+//
+// `scan` leaves the moments of every lane; lane i belongs to column i % width. `fold` merges them.
+// There are no atomics, so the same data on the same device gives the same bits.
+#include "common.cuh"
+
+typedef Vector<CELL, VECTOR> Cells;
+
+struct Segment {
+  const CELL* cells;  // aligned for Cells
+  i64 length;
+  i64 end_tile;  // the tiles of this segment and all before it
+};
+
+// These pass over NaN, which a lane notes apart: that is fewer instructions than java_min.
+INLINE float lesser(float a, float b) { return fminf(a, b); }
+INLINE double lesser(double a, double b) { return fmin(a, b); }
+INLINE float greater(float a, float b) { return fmaxf(a, b); }
+INLINE double greater(double a, double b) { return fmax(a, b); }
+
+struct Lane {
+  double count, sum, mean, deviations;
+  CELL least, most;
+  bool spoilt;
+
+  INLINE void clear() {
+    count = sum = mean = deviations = 0;
+    least = (CELL)infinity();
+    most = -least;
+    spoilt = false;
+  }
+
+  // Takes in the cells x[d] that are present[d]: their deviations from their own mean, in a second
+  // pass over the registers, and then Chan's formula.
+  INLINE void add(const CELL (&x)[DEPTH], const bool (&present)[DEPTH]) {
+    int n = 0;
+    double total = 0;
+#pragma unroll
+    for (int d = 0; d < DEPTH; d++) {
+      if (present[d]) {
+        n++;
+        total += (double)x[d];
+      }
+    }
+    if (MEASURE != SUMS && n > 0) {
+      double centre = total / n;
+#pragma unroll
+      for (int d = 0; d < DEPTH; d++) {
+        if (present[d]) {
+          double gap = (double)x[d] - centre;
+          deviations += gap * gap;
+          least = lesser(least, x[d]);
+          most = greater(most, x[d]);
+          spoilt |= x[d] != x[d];
+        }
+      }
+      double gap = centre - mean;
+      double step = gap * (n / (count + n));
+      deviations += gap * (step * count);
+      mean += step;
+    }
+    count += n;
+    sum += total;
+  }
+};
+
+// Reads one thread's vectors of a tile, from `first` on. `room` is the cells left in the segment.
+template <bool WHOLE>
+INLINE void add_tile(Lane (&lanes)[VECTOR], const CELL* first, i64 stripe, i64 room) {
+  Cells loaded[DEPTH];
+#pragma unroll
+  for (int d = 0; d < DEPTH; d++) {
+    if (WHOLE || d * stripe + VECTOR <= room) {
+      loaded[d] = *(const Cells*)(first + d * stripe);
+    } else {
+#pragma unroll
+      for (int v = 0; v < VECTOR; v++) {
+        loaded[d].at[v] = d * stripe + v < room ? first[d * stripe + v] : 0;
+      }
+    }
+  }
+#pragma unroll
+  for (int v = 0; v < VECTOR; v++) {
+    CELL x[DEPTH];
+    bool present[DEPTH];
+#pragma unroll
+    for (int d = 0; d < DEPTH; d++) {
+      x[d] = loaded[d].at[v];
+      present[d] = (WHOLE || d * stripe + v < room) && (MEASURE != ALL_BUT_NAN || x[d] == x[d]);
+    }
+    lanes[v].add(x, present);
+  }
+}
+
+KERNEL scan(const Segment* __restrict__ segment, i64 tiles, i64 slots, i64 teams,
+            double* __restrict__ planes) {
+  i64 thread = thread_index();
+  if (thread >= teams * slots) return;
+  i64 stripe = slots * VECTOR;
+  i64 offset = thread % slots * VECTOR;
+
+  Lane lanes[VECTOR];
+#pragma unroll
+  for (int v = 0; v < VECTOR; v++) lanes[v].clear();
+
+  i64 first_tile = 0;
+  for (i64 tile = thread / slots; tile < tiles; tile += teams) {
+    while (tile >= segment->end_tile) first_tile = segment++->end_tile;
+    i64 at = (tile - first_tile) * DEPTH * stripe + offset;
+    i64 room = segment->length - at;
+    if (room >= (DEPTH - 1) * stripe + VECTOR) {
+      add_tile<true>(lanes, segment->cells + at, stripe, room);
+    } else if (room > 0) {
+      add_tile<false>(lanes, segment->cells + at, stripe, room);
+    }
+  }
+
+  i64 plane = teams * stripe;
+#pragma unroll
+  for (int v = 0; v < VECTOR; v++) {
+    double* out = planes + thread * VECTOR + v;
+    out[COUNTS * plane] = lanes[v].count;
+    out[TOTALS * plane] = lanes[v].sum;
+    if (MEASURE != SUMS) {
+      out[DEVIATIONS * plane] = lanes[v].deviations;
+      out[MINIMA * plane] = lanes[v].spoilt ? not_a_number() : lanes[v].least;
+      out[MAXIMA * plane] = lanes[v].spoilt ? not_a_number() : lanes[v].most;
+    }
+  }
+}
+
+// Merges lanes i, i + fewer, i + 2 * fewer and so on into lane i of `to`, as ColumnMoments.merge
+// does. `fewer` is a multiple of the width. `to` may be `from`: only thread i reads lane i.
+KERNEL fold(const double* from, i64 from_plane, i64 lanes, double* to, i64 to_plane, i64 fewer) {
+  GRID_STRIDE(i, 0, fewer) {
+    double count = 0, sum = 0, deviations = 0, least = infinity(), most = -infinity();
+#pragma unroll 4
+    for (i64 lane = i; lane < lanes; lane += fewer) {
+      double n = from[COUNTS * from_plane + lane];
+      double total = from[TOTALS * from_plane + lane];
+      if (MEASURE != SUMS) {
+        deviations += from[DEVIATIONS * from_plane + lane];
+        least = java_min(least, from[MINIMA * from_plane + lane]);
+        most = java_max(most, from[MAXIMA * from_plane + lane]);
+        if (n > 0 && count > 0) {
+          double gap = total / n - sum / count;
+          deviations += gap * gap * (count * n / (count + n));
+        }
+      }
+      count += n;
+      sum += total;
+    }
+    to[COUNTS * to_plane + i] = count;
+    to[TOTALS * to_plane + i] = sum;
+    if (MEASURE != SUMS) {
+      to[DEVIATIONS * to_plane + i] = deviations;
+      to[MINIMA * to_plane + i] = least;
+      to[MAXIMA * to_plane + i] = most;
+    }
+  }
+}
