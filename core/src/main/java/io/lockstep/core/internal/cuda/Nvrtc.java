@@ -149,7 +149,8 @@ final class Nvrtc {
   }
 
   private static Functions bind(NativeLibrary library) {
-    return Native.load(library.getName(), Functions.class, NativeLibraries.OPEN_OPTIONS);
+    return Native.load(
+        NativeLibraries.fileOf(library), Functions.class, NativeLibraries.OPEN_OPTIONS);
   }
 
   /** The newest architecture that this NVRTC knows and such a GPU can run; 0 if there is none. */

@@ -68,8 +68,7 @@ public final class NativeLibraries {
         }
         rejected.add(file + " " + reason.get());
       } catch (LinkageError e) {
-        List<String> lines = String.valueOf(e.getMessage()).lines().limit(2).toList();
-        rejected.add("%s does not load (%s)".formatted(file, String.join(" ", lines)));
+        rejected.add(whyNotLoaded(file, String.valueOf(e.getMessage())));
       }
     }
     throw new LockstepException(
@@ -90,10 +89,15 @@ public final class NativeLibraries {
    * by name, although their directory is not on the loader's path.
    */
   public static void loadBeside(NativeLibrary library, String glob) {
-    Path directory = Path.of(library.getName()).getParent();
+    Path directory = Path.of(fileOf(library)).getParent();
     if (directory != null) {
       matching(directory, glob).forEach(file -> load(file.toString()));
     }
+  }
+
+  /** The file as it was opened: a path, or a bare name if the system's loader found it. */
+  public static String fileOf(NativeLibrary library) {
+    return library.getFile().getPath();
   }
 
   /** The files to try, in order. A bare name is left to the system's loader. */
@@ -103,6 +107,18 @@ public final class NativeLibraries {
     wanted.fileNames().stream().filter(name -> cache.contains(name + '\0')).forEach(files::add);
     files.addAll(existing(directories(), wanted));
     return files.stream().distinct().toList();
+  }
+
+  static String whyNotLoaded(String file, String loaderMessage) {
+    String reason = String.join(" ", loaderMessage.lines().limit(2).toList());
+    Path runtime = Path.of(file).resolveSibling("libstdc++.so.6");
+    // Conda's libraries expect conda's C++ runtime, and a process cannot have a second one.
+    if (reason.contains("libstdc++.so.6: version") && Files.exists(runtime)) {
+      return ("%s needs a newer C++ runtime than this JVM has loaded: start the JVM with"
+              + " LD_PRELOAD=%s (for executors, set spark.executorEnv.LD_PRELOAD)")
+          .formatted(file, runtime);
+    }
+    return "%s does not load (%s)".formatted(file, reason);
   }
 
   private static NativeLibrary load(String file) {
