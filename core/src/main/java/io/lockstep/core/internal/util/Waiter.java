@@ -63,6 +63,11 @@ public final class Waiter {
     }
   }
 
+  /** Call in place of {@link #idle} after sleeping elsewhere. Throws if the wait must end. */
+  public void check() {
+    check.run();
+  }
+
   /** Call when a poll got somewhere. */
   public void progressed() {
     idle = false;

@@ -1,0 +1,14 @@
+package io.lockstep.core.internal.mpi;
+
+import io.lockstep.core.internal.util.Waiter;
+
+/** A rank's way to its {@link Clerk}: in a helper JVM, or in this one. */
+interface Courier extends AutoCloseable {
+  Mailbox mailbox();
+
+  /** Returns once the order in the mailbox has been carried out. */
+  void deliver(Waiter waiter);
+
+  @Override
+  void close();
+}
