@@ -47,7 +47,11 @@ final class Clerk {
     }
   }
 
-  private static void poll(BooleanSupplier done, Waiter waiter) {
+  boolean hasTransfersUnderWay() {
+    return !requestsBySlot.isEmpty();
+  }
+
+  static void poll(BooleanSupplier done, Waiter waiter) {
     for (int polls = 1; !done.getAsBoolean(); polls++) {
       if (polls % POLLS_PER_TURN == 0) {
         waiter.idle();

@@ -1,0 +1,114 @@
+package io.lockstep.core.internal.mpi;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import io.lockstep.core.internal.mpi.RankProgram.Work;
+import io.lockstep.core.internal.util.Waiter;
+import io.lockstep.core.testing.Child;
+import io.lockstep.core.testing.Mpi;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/**
+ * Ranks in two network namespaces, joined by one virtual cable and to nothing else. Each namespace
+ * lasts as long as a process that reads this JVM's pipe, so none can be left behind.
+ */
+@Tag("namespaces")
+class TwoHostsTest {
+  private static final Duration LIMIT = Duration.ofSeconds(120);
+
+  @TempDir Path folder;
+  private final List<Child> hosts = new ArrayList<>();
+  private final List<Child> ranks = new ArrayList<>();
+
+  @BeforeEach
+  void makeHosts() throws Exception {
+    assumeTrue(System.getProperty("user.name").equals("root"), "Network namespaces need root.");
+    String probe = "command -v nsenter && unshare --net ip link add type veth";
+    assumeTrue(
+        new ProcessBuilder("sh", "-c", probe).start().waitFor() == 0,
+        "Needs unshare, nsenter, ip, and the right to make network namespaces.");
+    for (int host = 0; host < 2; host++) {
+      var holder =
+          new Child(List.of("unshare", "--net", "sh", "-c", "echo made; read end"), folder);
+      hosts.add(holder);
+      Waiter.limitedTo(LIMIT, d -> holder.output()).until(() -> holder.output().contains("made"));
+    }
+    shell(0, "ip link add wire0 type veth peer name wire1 netns " + hosts.get(1).process().pid());
+    for (int host = 0; host < 2; host++) {
+      shell(host, "ip address add %s/24 dev wire%d".formatted(address(host), host));
+      shell(host, "ip link set lo up && ip link set wire%d up".formatted(host));
+    }
+  }
+
+  @AfterEach
+  void removeHosts() {
+    ranks.forEach(Child::close);
+    hosts.forEach(Child::close);
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"embedded", "mpi"})
+  void everyCollectiveCrossesHosts(String backend) throws Exception {
+    // Ranks alternate between the hosts, so neither holds a run of them.
+    start(4, backend, Work.SAMPLE);
+    for (Child rank : ranks) {
+      assertThat(rank.awaitSuccess(LIMIT)).containsPattern("played [1-9]");
+    }
+    String counters = shell(1, "grep wire1 /proc/net/dev");
+    long bytesReceived = Long.parseLong(counters.replaceAll("(?s).*:\\s*(\\d+).*", "$1"));
+    assertThat(bytesReceived).isGreaterThan(10 << 20);
+  }
+
+  @Test
+  void aKilledExecutorTakesItsDaemonAlong() throws Exception {
+    start(2, "mpi", Work.LOOP);
+    Waiter.limitedTo(LIMIT, d -> ranks.get(0).output() + ranks.get(1).output())
+        .until(() -> ranks.stream().allMatch(rank -> rank.output().contains("reducing")));
+    var job =
+        JobProcesses.below(ranks.get(0).process().toHandle(), ranks.get(1).process().toHandle());
+    assertThat(job.folders()).hasSize(2);
+    ranks.get(1).process().destroyForcibly();
+    assertThat(ranks.get(0).awaitSuccess(Duration.ofSeconds(5))).contains("RankLostException");
+    job.assertGoneWithin(Duration.ofSeconds(5));
+  }
+
+  private void start(int size, String backend, Work work) throws IOException {
+    if (backend.equals("mpi")) {
+      Mpi.require();
+    }
+    for (int rank = 0; rank < size; rank++) {
+      int host = rank % 2;
+      ranks.add(on(host, RankProgram.command(folder, rank, size, address(host), backend, work)));
+    }
+  }
+
+  private static String address(int host) {
+    return "10.77.0." + (host + 1);
+  }
+
+  private String shell(int host, String script) throws Exception {
+    try (Child child = on(host, List.of("sh", "-c", script))) {
+      return child.awaitSuccess(LIMIT);
+    }
+  }
+
+  private Child on(int host, List<String> command) throws IOException {
+    List<String> entering =
+        new ArrayList<>(
+            List.of("nsenter", "--net", "--target", "" + hosts.get(host).process().pid()));
+    entering.addAll(command);
+    return new Child(entering, folder);
+  }
+}

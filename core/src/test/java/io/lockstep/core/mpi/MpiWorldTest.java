@@ -1,0 +1,159 @@
+package io.lockstep.core.mpi;
+
+import static io.lockstep.core.ReduceOp.SUM;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.lockstep.core.Buffer;
+import io.lockstep.core.CollectiveMismatchException;
+import io.lockstep.core.CommunicatorAbortedException;
+import io.lockstep.core.contract.Sample;
+import io.lockstep.core.internal.mpi.MpiInstallation;
+import io.lockstep.core.testing.Child;
+import io.lockstep.core.testing.Mpi;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** Programs under a real mpirun. They reach MPI by reflection, as the build has no mpi.jar. */
+class MpiWorldTest {
+  private static final Duration TIMEOUT = Duration.ofSeconds(60);
+
+  @TempDir Path folder;
+
+  @Test
+  void aProgramUsesItsOwnCommunicatorAndKeepsMpi() throws Exception {
+    assertThat(mpirun(3, Program.class)).contains("rank 0 done", "rank 1 done", "rank 2 done");
+  }
+
+  @Test
+  void tooLowAThreadLevelIsRefusedWithTheCure() throws Exception {
+    assertThat(mpirun(1, SingleThreaded.class))
+        .contains("Wrap it after MPI.InitThread")
+        .contains("MPI provides THREAD_SINGLE", "MPI.InitThread(args, MPI.THREAD_SERIALIZED)");
+  }
+
+  @Test
+  void anotherKindOfObjectIsRefused() {
+    assertThatThrownBy(() -> MpiWorld.wrap("world"))
+        .hasMessageContainingAll("java.lang.String", "mpi.Intracomm");
+  }
+
+  private String mpirun(int ranks, Class<?> main) throws Exception {
+    MpiInstallation mpi = Mpi.require();
+    List<String> command = new ArrayList<>(List.of(mpi.mpirun().toString(), "-np", "" + ranks));
+    command.addAll(
+        List.of(
+            ("--allow-run-as-root --oversubscribe --bind-to none --mca pml ob1 --mca btl self,vader"
+                    + " --mca oob_tcp_if_include lo --mca mpi_yield_when_idle 1 env")
+                .split(" ")));
+    List<String> java = Child.java(main, mpi.jar());
+    java.add(1, "-Djava.library.path=" + mpi.library().getParent());
+    command.addAll(java);
+    try (var child = new Child(command, folder)) {
+      return child.awaitSuccess(TIMEOUT.multipliedBy(2));
+    }
+  }
+
+  private static Class<?> mpi() throws ClassNotFoundException {
+    return Class.forName("mpi.MPI");
+  }
+
+  private static Object constant(String name) throws ReflectiveOperationException {
+    return mpi().getField(name).get(null);
+  }
+
+  static final class Program {
+    public static void main(String[] args) throws Exception {
+      mpi()
+          .getMethod("InitThread", String[].class, int.class)
+          .invoke(null, args, constant("THREAD_SERIALIZED"));
+      Object everyone = constant("COMM_WORLD");
+      int rank = (int) everyone.getClass().getMethod("getRank").invoke(everyone);
+      collectivesWork(everyone, rank);
+      aMismatchIsFound(everyone);
+      aTasksOwnExceptionComesBack(everyone, rank);
+      aPartOfTheWorldWorks(everyone, rank);
+      everyone.getClass().getMethod("barrier").invoke(everyone);
+      mpi().getMethod("Finalize").invoke(null);
+      System.out.println("rank " + rank + " done");
+    }
+
+    private static void collectivesWork(Object everyone, int rank) throws Exception {
+      MpiWorld world = MpiWorld.wrap(everyone, TIMEOUT);
+      try (world) {
+        assertThat(world.<Integer, RuntimeException>run(comm -> comm.rank())).isEqualTo(rank);
+        world.run(Sample::playOn);
+        int[] one = {1};
+        world.run(comm -> comm.async().allReduce(Buffer.wrap(one), SUM).get(60, TimeUnit.SECONDS));
+        assertThat(one).containsExactly(3);
+      }
+      assertThatThrownBy(() -> world.run(comm -> 0)).hasMessageContaining("is closed");
+    }
+
+    private static void aMismatchIsFound(Object everyone) {
+      try (MpiWorld world = MpiWorld.wrap(everyone, TIMEOUT)) {
+        assertThatThrownBy(
+                () ->
+                    world.run(
+                        comm -> {
+                          if (comm.rank() > 0) {
+                            comm.allReduce(new int[1], SUM);
+                          }
+                          return 0;
+                        }))
+            .isInstanceOf(CollectiveMismatchException.class);
+      }
+    }
+
+    private static void aTasksOwnExceptionComesBack(Object everyone, int rank) {
+      try (MpiWorld world = MpiWorld.wrap(everyone, TIMEOUT)) {
+        assertThatThrownBy(
+                () ->
+                    world.run(
+                        comm -> {
+                          if (comm.rank() == 1) {
+                            throw new IOException("no such model");
+                          }
+                          return 0;
+                        }))
+            .isInstanceOf(rank == 1 ? IOException.class : CommunicatorAbortedException.class)
+            .hasMessageContaining("no such model");
+      }
+    }
+
+    private static void aPartOfTheWorldWorks(Object everyone, int rank) throws Exception {
+      Object part =
+          everyone
+              .getClass()
+              .getMethod("split", int.class, int.class)
+              .invoke(everyone, rank % 2, -rank);
+      try (MpiWorld world = MpiWorld.wrap(part, TIMEOUT)) {
+        int[] members = world.run(comm -> comm.allGather(new int[] {rank}));
+        assertThat(members).isEqualTo(rank == 1 ? new int[] {1} : new int[] {2, 0});
+      }
+    }
+  }
+
+  static final class SingleThreaded {
+    public static void main(String[] args) throws Exception {
+      tryToWrap();
+      mpi().getMethod("Init", String[].class).invoke(null, (Object) args);
+      tryToWrap();
+      mpi().getMethod("Finalize").invoke(null);
+    }
+
+    private static void tryToWrap() throws ReflectiveOperationException {
+      try {
+        MpiWorld.wrap(constant("COMM_WORLD")).close();
+      } catch (RuntimeException e) {
+        System.out.println(e.getMessage());
+      }
+    }
+  }
+}
