@@ -6,11 +6,13 @@ import io.lockstep.core.Communicator;
 import io.lockstep.core.DataType;
 import io.lockstep.core.Placement;
 import io.lockstep.core.ReduceOp;
+import io.lockstep.core.internal.backend.Wire;
 import java.io.Serializable;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** The one implementation of {@link Communicator}: a group's calls within a run. */
@@ -27,6 +29,11 @@ final class RankCommunicator implements Communicator {
     var splitter = new Splitter(run, group);
     this.blocking = new Collectives(run, group, splitter, Run.Mode.BLOCKING);
     this.async = new Collectives(run, group, splitter, Run.Mode.ASYNC);
+  }
+
+  <T> T bare(Function<Wire, T> body) {
+    var call = new Call<>("bare calls", group.withAll(peer -> "bare calls"), body);
+    return run.dispatch(group, Run.Mode.BLOCKING, "bare calls", arguments -> call).join();
   }
 
   @Override
