@@ -32,6 +32,15 @@ public final class ColumnMoments implements Serializable {
     return sum.length;
   }
 
+  public double mean(int c) {
+    return sum[c] / count[c];
+  }
+
+  /** The sample variance; NaN for fewer than two cells. */
+  public double variance(int c) {
+    return count[c] < 2 ? Double.NaN : deviations[c] / (count[c] - 1);
+  }
+
   public void clear() {
     Arrays.fill(count, 0);
     Arrays.fill(sum, 0);

@@ -33,6 +33,7 @@ public final class SegmentWriter implements AutoCloseable {
   private final Gathered columns = new Gathered(DataType.INT32);
   private final Gathered rowStarts = new Gathered(DataType.INT32);
   private int rows;
+  private long checksum;
 
   public SegmentWriter(MemoryPool pool, String name, String origin, DataType type, int width) {
     this.pool = pool;
@@ -71,6 +72,11 @@ public final class SegmentWriter implements AutoCloseable {
     values.add(rowValues);
     rowStarts.add(Elements.of(DataType.INT32, values.used / type.bytes()));
     rows++;
+  }
+
+  /** Tells, nearly always, whether two writers finished the same rows in the same order. */
+  public long checksum() {
+    return checksum;
   }
 
   /** How many segments are finished and not yet taken. */
@@ -116,6 +122,7 @@ public final class SegmentWriter implements AutoCloseable {
   }
 
   private Allocation store(Gathered gathered) {
+    checksum = gathered.checksum(checksum);
     Region source = gathered.drain();
     Allocation allocation = pool.allocate(name, origin, source.type(), source.length());
     owned.add(allocation);
@@ -130,7 +137,8 @@ public final class SegmentWriter implements AutoCloseable {
   /** A growing run of elements on the heap. */
   private static final class Gathered {
     private final DataType type;
-    private Region bytes = Region.of(new byte[0]);
+    private long[] words = {};
+    private Region bytes = Region.of(words).as(DataType.INT8);
     private long used;
 
     Gathered(DataType type) {
@@ -141,12 +149,22 @@ public final class SegmentWriter implements AutoCloseable {
       long needed = used + more.bytes();
       if (needed > bytes.length()) {
         long capacity = Math.max(needed, Math.min(8 * needed, SEGMENT_BYTES));
-        Region larger = Region.of(new long[(int) (capacity / Long.BYTES + 1)]).as(DataType.INT8);
-        bytes.slice(0, used).copyTo(larger);
-        bytes = larger;
+        words = Arrays.copyOf(words, (int) (capacity / Long.BYTES + 1));
+        bytes = Region.of(words).as(DataType.INT8);
       }
       more.copyTo(bytes.slice(used, more.bytes()));
       used = needed;
+    }
+
+    /** Fletcher's sums: two additions a word, so that loading hardly notices. */
+    long checksum(long seed) {
+      long sum = seed;
+      long sumOfSums = 0;
+      for (int i = 0, n = (int) ((used + Long.BYTES - 1) / Long.BYTES); i < n; i++) {
+        sum += words[i] ^ (words[i] >>> 29);
+        sumOfSums += sum;
+      }
+      return Long.rotateLeft(sumOfSums, 31) ^ sum;
     }
 
     Region drain() {

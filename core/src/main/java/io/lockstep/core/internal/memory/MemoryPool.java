@@ -5,6 +5,7 @@ import io.lockstep.core.MemoryLimitException;
 import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -15,6 +16,7 @@ public final class MemoryPool {
   private final @Nullable Device device;
   private final String cure;
   private final Set<Allocation> live = new HashSet<>();
+  private final long defaultBudget;
   private long budget;
   private long used;
 
@@ -25,6 +27,7 @@ public final class MemoryPool {
    */
   public MemoryPool(@Nullable Device device, long budget, String cure) {
     this.device = device;
+    this.defaultBudget = budget;
     this.budget = budget;
     this.cure = cure;
   }
@@ -33,8 +36,9 @@ public final class MemoryPool {
     return device;
   }
 
-  public synchronized void setBudget(long bytes) {
-    budget = bytes;
+  /** Sets another budget, or, with none, goes back to the one that the pool was made with. */
+  public synchronized void setBudget(Optional<Long> bytes) {
+    budget = bytes.orElse(defaultBudget);
   }
 
   public synchronized long usedBytes() {

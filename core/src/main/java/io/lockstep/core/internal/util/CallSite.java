@@ -1,12 +1,23 @@
 package io.lockstep.core.internal.util;
 
+import java.util.Set;
+
 /** Finds the user's source line for an error message. */
 public final class CallSite {
   private static final StackWalker WALKER = StackWalker.getInstance();
 
+  /** The public classes through which users reach the internal ones. */
+  private static final Set<String> FRONTS =
+      Set.of(
+          "io.lockstep.core.Communicator",
+          "io.lockstep.core.AsyncCollectives",
+          "io.lockstep.Lockstep",
+          "io.lockstep.DistributedMatrix",
+          "io.lockstep.DistributedVector");
+
   private CallSite() {}
 
-  /** The nearest caller outside the communicator, as {@code Trainer.java:88}. */
+  /** The nearest caller outside Lockstep, as {@code Trainer.java:88}. */
   public static String find() {
     return WALKER.walk(
         frames ->
@@ -19,7 +30,7 @@ public final class CallSite {
 
   private static boolean isInside(String className) {
     return className.startsWith("io.lockstep.core.internal.")
-        || className.equals("io.lockstep.core.Communicator")
-        || className.equals("io.lockstep.core.AsyncCollectives");
+        || className.startsWith("io.lockstep.internal.")
+        || FRONTS.contains(className);
   }
 }

@@ -1,0 +1,77 @@
+package io.lockstep.barrier.internal.driver;
+
+import io.lockstep.barrier.internal.plan.ExecutorInfo;
+import io.lockstep.barrier.internal.settings.Settings;
+import io.lockstep.barrier.internal.spark.ExecutorDirectory;
+import io.lockstep.core.LockstepException;
+import io.lockstep.core.internal.util.Deadline;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.locks.LockSupport;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.apache.spark.SparkConf;
+import org.apache.spark.SparkContext;
+
+/**
+ * Waits for executors. Spark starts jobs before they have all registered, so the first operation
+ * waits a while for the configured number. Later ones take whichever there are.
+ */
+final class Muster {
+  private static final Pattern LOCAL_CLUSTER = Pattern.compile("local-cluster\\[\\s*(\\d+).*");
+  private static final Duration FIRST_WAIT = Duration.ofSeconds(30);
+  private static final Duration POLL = Duration.ofMillis(20);
+
+  private final SparkContext context;
+  private final ExecutorDirectory directory;
+  private boolean mustered;
+
+  Muster(SparkContext context, ExecutorDirectory directory) {
+    this.context = context;
+    this.directory = directory;
+  }
+
+  List<ExecutorInfo> executors(Deadline deadline) {
+    SparkConf conf = context.getConf();
+    if (!context.isLocal() && conf.getBoolean("spark.dynamicAllocation.enabled", false)) {
+      throw new SchedulingException(
+          "Spark cannot run barrier stages under dynamic allocation. Set spark.dynamicAllocation.enabled=false, and a fixed number of executors.");
+    }
+    Deadline patience = Deadline.after(FIRST_WAIT);
+    while (true) {
+      List<ExecutorInfo> ready = directory.ready();
+      if (!ready.isEmpty()
+          && (mustered
+              || isComplete(ready, conf)
+              || patience.hasPassed()
+              || deadline.hasPassed())) {
+        mustered = true;
+        return ready;
+      }
+      if (deadline.hasPassed()) {
+        throw new SchedulingException(
+            "No executor registered within %s. See that the cluster has the cores, memory and GPUs that the application asks for, or raise %s."
+                .formatted(deadline, Settings.SCHEDULING_TIMEOUT.key()));
+      }
+      if (Thread.currentThread().isInterrupted() || context.isStopped()) {
+        throw new LockstepException("Stopped while waiting for executors.");
+      }
+      LockSupport.parkNanos(POLL.toNanos());
+    }
+  }
+
+  private boolean isComplete(List<ExecutorInfo> ready, SparkConf conf) {
+    if (ready.size() < directory.ids().size()) {
+      return false;
+    }
+    Matcher localCluster = LOCAL_CLUSTER.matcher(context.master());
+    if (localCluster.matches()) {
+      return ready.size() >= Integer.parseInt(localCluster.group(1));
+    }
+    if (context.master().startsWith("spark://")) {
+      int cores = ready.stream().mapToInt(ExecutorInfo::cores).sum();
+      return cores + conf.getInt("spark.executor.cores", 1) > conf.getInt("spark.cores.max", 0);
+    }
+    return context.isLocal() || ready.size() >= conf.getInt("spark.executor.instances", 1);
+  }
+}

@@ -1,0 +1,111 @@
+package io.lockstep.barrier.internal.executor;
+
+import io.lockstep.barrier.internal.plan.Seat;
+import io.lockstep.barrier.internal.settings.Settings;
+import io.lockstep.core.internal.memory.Allocation;
+import io.lockstep.core.internal.memory.LiveBuffers;
+import io.lockstep.core.internal.memory.MemoryPool;
+import io.lockstep.core.internal.memory.RankMemory;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.concurrent.ConcurrentHashMap;
+import org.apache.spark.SparkEnv;
+
+/** Everything that one executor holds for one SparkContext. Thread-safe. */
+public final class ExecutorState {
+  /** The executor's one registry: tasks have no other way to find what earlier tasks left. */
+  private static final Map<String, ExecutorState> BY_CONTEXT = new ConcurrentHashMap<>();
+
+  private final MemoryPool host =
+      new MemoryPool(null, Budgets.defaultForHost(SparkEnv.get().conf()), Budgets.HOST_CURE);
+  private final Map<Integer, Rank> ranks = new TreeMap<>();
+  private final Joining joining = new Joining();
+  private volatile Settings settings;
+  private Owners owners = Owners.NONE;
+  private long parts;
+
+  private ExecutorState(Settings settings) {
+    this.settings = settings;
+  }
+
+  /** This executor's state, brought up to date. */
+  public static ExecutorState of(Briefing briefing) {
+    ExecutorState state =
+        BY_CONTEXT.computeIfAbsent(
+            briefing.context(), unused -> new ExecutorState(briefing.settings()));
+    state.update(briefing);
+    return state;
+  }
+
+  /** Frees what this JVM holds for a context. An executor of its own does that by exiting. */
+  public static void stop(String context) {
+    ExecutorState state = BY_CONTEXT.remove(context);
+    if (state != null) {
+      state.joining.close();
+      state.ranks().forEach(Rank::retire);
+    }
+  }
+
+  public Joining joining() {
+    return joining;
+  }
+
+  public synchronized List<Rank> ranks() {
+    return List.copyOf(ranks.values());
+  }
+
+  public Optional<Rank> rank(long token) {
+    return ranks().stream().filter(rank -> rank.token() == token).findFirst();
+  }
+
+  /** The rank that a load task should fill. In local mode that depends on its partition alone. */
+  public synchronized Optional<Rank> rankToLoad(int partition, List<Long> tokens) {
+    List<Rank> here =
+        ranks.values().stream().filter(rank -> tokens.contains(rank.token())).toList();
+    if (here.isEmpty()) {
+      return Optional.empty();
+    }
+    long turn = here.size() == tokens.size() ? partition : parts++;
+    return Optional.of(here.get((int) (turn % here.size())));
+  }
+
+  public List<LiveBuffers> liveBuffers() {
+    List<Allocation> all = new ArrayList<>(host.live());
+    ranks().forEach(rank -> rank.memory().openedGpu().ifPresent(pool -> all.addAll(pool.live())));
+    return LiveBuffers.of(all);
+  }
+
+  /** The rank for one of these seats. Ranks whose seats are not among them end, with their data. */
+  Rank seat(Seat seat, List<Seat> all) {
+    List<Rank> unseated;
+    Rank seated;
+    synchronized (this) {
+      unseated = ranks.values().stream().filter(rank -> !all.contains(rank.seat())).toList();
+      ranks.values().removeAll(unseated);
+      seated =
+          ranks.computeIfAbsent(
+              seat.index(),
+              unused -> new Rank(seat, new RankMemory(host, () -> Gpus.open(seat, settings))));
+      seated.shelf().sweep(owners);
+    }
+    unseated.forEach(Rank::retire);
+    return seated;
+  }
+
+  private synchronized void update(Briefing briefing) {
+    settings = briefing.settings();
+    if (briefing.owners().version() > owners.version()) {
+      owners = briefing.owners();
+    }
+    host.setBudget(settings.find(Settings.HOST_MEMORY));
+    for (Rank rank : ranks.values()) {
+      rank.shelf().sweep(owners);
+      rank.memory()
+          .openedGpu()
+          .ifPresent(pool -> pool.setBudget(settings.find(Settings.GPU_MEMORY)));
+    }
+  }
+}

@@ -1,0 +1,142 @@
+package io.lockstep.barrier.internal.executor;
+
+import io.lockstep.barrier.internal.plan.ExecutorInfo;
+import io.lockstep.barrier.internal.plan.Plan;
+import io.lockstep.barrier.internal.plan.Planner;
+import io.lockstep.barrier.internal.plan.Seat;
+import io.lockstep.barrier.internal.plan.Survey;
+import io.lockstep.barrier.internal.settings.Settings;
+import io.lockstep.core.internal.backend.Backend;
+import io.lockstep.core.internal.backend.Postbox;
+import io.lockstep.core.internal.comm.World;
+import io.lockstep.core.internal.cuda.Cuda;
+import io.lockstep.core.internal.cuda.GpuSurvey;
+import io.lockstep.core.internal.embedded.EmbeddedBackend;
+import io.lockstep.core.internal.memory.RankMemory;
+import io.lockstep.core.internal.mpi.MpiBackend;
+import io.lockstep.core.internal.mpi.MpiSettings;
+import io.lockstep.core.internal.nccl.Nccl;
+import io.lockstep.core.internal.nccl.NcclBackend;
+import io.lockstep.core.internal.net.Rendezvous;
+import io.lockstep.core.internal.net.Roster;
+import io.lockstep.core.internal.net.Secret;
+import io.lockstep.core.internal.util.Waiter;
+import java.util.List;
+import java.util.UUID;
+import org.apache.spark.TaskContext;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * An executor's side of the bootstrap's two stages. It listens from the survey until the last of
+ * its ranks has connected, and at no other time.
+ */
+public final class Joining {
+  private @Nullable Rendezvous rendezvous;
+  private long attempt;
+  private int joined;
+
+  /** The first stage: opens a rendezvous, and looks for GPUs if the settings call for that. */
+  public synchronized Survey survey(
+      ExecutorInfo executor, int executors, Secret secret, Settings settings) {
+    close();
+    var opened = new Rendezvous(secret, executors == 1 ? null : Addresses.of(executor, settings));
+    rendezvous = opened;
+    if (!new Planner(settings).needsGpuSurvey(executor)) {
+      return new Survey(executor, opened.endpoint(), List.of(), "Spark assigned no GPU.");
+    }
+    GpuSurvey found = Cuda.probe(Gpus.libraries(settings));
+    String problem = found.problem();
+    if (problem == null) {
+      if (settings.get(Settings.GPU_SHARED)) {
+        Nccl.actAsOwnHost(UUID.randomUUID().toString());
+      }
+      problem = Nccl.problem(Gpus.libraries(settings)).orElse(null);
+    }
+    return new Survey(executor, opened.endpoint(), found.gpus(), problem);
+  }
+
+  /** The second stage: seats one rank and connects it. Returns its token. */
+  public long join(
+      ExecutorState state,
+      Plan plan,
+      Roster roster,
+      long generation,
+      int number,
+      Settings settings) {
+    Seat seat = plan.seats().get(number);
+    Rendezvous meeting = rendezvous();
+    Waiter waiter =
+        Waiter.limitedTo(
+                settings.get(Settings.BOOTSTRAP_TIMEOUT),
+                deadline ->
+                    "The %s backend did not start on %s within %s. See that the executors can reach each other (%s), or raise %s."
+                        .formatted(
+                            plan.backend(),
+                            roster.describe(number),
+                            deadline,
+                            Settings.NETWORK_INTERFACE.key(),
+                            Settings.BOOTSTRAP_TIMEOUT.key()))
+            .and(new Cancellation(TaskContext.get()));
+    Rank rank = state.seat(seat, plan.seats());
+    World.BackendStarter starter =
+        (postbox, wait) -> start(plan, meeting, roster, postbox, rank.memory(), settings, wait);
+    rank.join(
+        generation,
+        () -> World.connect(meeting, roster, number, rank.memory(), starter, waiter),
+        waiter);
+    countJoined(
+        meeting,
+        roster,
+        plan.seats().stream().filter(each -> each.executor().equals(seat.executor())).count());
+    return rank.token();
+  }
+
+  /** Stops listening. */
+  public synchronized void close() {
+    if (rendezvous != null) {
+      rendezvous.close();
+      rendezvous = null;
+    }
+  }
+
+  private static Backend start(
+      Plan plan,
+      Rendezvous meeting,
+      Roster roster,
+      Postbox postbox,
+      RankMemory memory,
+      Settings settings,
+      Waiter waiter) {
+    String network = settings.find(Settings.NETWORK_INTERFACE).orElse(null);
+    return switch (plan.backend()) {
+      case NCCL -> NcclBackend.connect(postbox, memory, Gpus.libraries(settings), network, waiter);
+      case MPI ->
+          MpiBackend.connect(
+              postbox,
+              roster,
+              memory,
+              new MpiSettings(
+                  settings.find(Settings.MPIRUN).orElse(null),
+                  settings.find(Settings.MPI_JAR).orElse(null),
+                  network),
+              waiter);
+      case EMBEDDED, AUTO -> new EmbeddedBackend(meeting, roster, postbox.rank(), memory, waiter);
+    };
+  }
+
+  private synchronized Rendezvous rendezvous() {
+    if (rendezvous == null) {
+      throw new NotStartedException("The executor is no longer waiting for its peers.", null);
+    }
+    return rendezvous;
+  }
+
+  @SuppressWarnings("ReferenceEquality")
+  private synchronized void countJoined(Rendezvous meeting, Roster roster, long ranksHere) {
+    joined = roster.attempt() == attempt ? joined + 1 : 1;
+    attempt = roster.attempt();
+    if (joined == ranksHere && meeting == rendezvous) {
+      close();
+    }
+  }
+}

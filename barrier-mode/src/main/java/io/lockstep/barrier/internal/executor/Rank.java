@@ -1,0 +1,158 @@
+package io.lockstep.barrier.internal.executor;
+
+import io.lockstep.barrier.internal.plan.Seat;
+import io.lockstep.barrier.internal.settings.Settings;
+import io.lockstep.core.LockstepException;
+import io.lockstep.core.Placement;
+import io.lockstep.core.internal.block.ColumnKernels;
+import io.lockstep.core.internal.block.HostColumnKernels;
+import io.lockstep.core.internal.comm.World;
+import io.lockstep.core.internal.cuda.CudaColumnKernels;
+import io.lockstep.core.internal.memory.MemoryPool;
+import io.lockstep.core.internal.memory.RankMemory;
+import io.lockstep.core.internal.util.Cores;
+import io.lockstep.core.internal.util.Waiter;
+import java.time.Duration;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Supplier;
+import org.apache.spark.TaskContext;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One member of the communicator, with its memory, cores and data. It outlives tasks, and also the
+ * communicators that it joins. A task holds {@code turn} while it uses or replaces the
+ * communicator.
+ */
+public final class Rank {
+  private static final Duration CLOSE_TIME = Duration.ofSeconds(5);
+
+  private final long token = ThreadLocalRandom.current().nextLong();
+  private final Seat seat;
+  private final RankMemory memory;
+  private final Cores cores;
+  private final Shelf shelf = new Shelf();
+  private final ReentrantLock turn = new ReentrantLock();
+  private @Nullable World world;
+  private long generation;
+  private long lastRun;
+  private volatile boolean retired;
+
+  Rank(Seat seat, RankMemory memory) {
+    this.seat = seat;
+    this.memory = memory;
+    this.cores = new Cores(seat.cores());
+  }
+
+  public long token() {
+    return token;
+  }
+
+  public Seat seat() {
+    return seat;
+  }
+
+  public RankMemory memory() {
+    return memory;
+  }
+
+  /** The pool at the backend's own placement. */
+  public MemoryPool pool() {
+    return memory.pool(seat.placement());
+  }
+
+  public Cores cores() {
+    return cores;
+  }
+
+  public Shelf shelf() {
+    return shelf;
+  }
+
+  public ColumnKernels columnKernels() {
+    return seat.placement() == Placement.GPU
+        ? new CudaColumnKernels(pool())
+        : new HostColumnKernels(cores);
+  }
+
+  /** Leaves the old communicator, if any, for a new one. */
+  void join(long newGeneration, Supplier<World> connect, Waiter waiter) {
+    waiter.until(turn::tryLock);
+    try {
+      if (retired || newGeneration < generation) {
+        throw new NotStartedException("A newer communicator has replaced this one.", null);
+      }
+      disconnect();
+      generation = newGeneration;
+      world = connect.get();
+    } finally {
+      endTurn();
+    }
+  }
+
+  /** Runs the job, once every rank's task has confirmed that it is in its place. */
+  public <T extends @Nullable Object> T run(
+      long inGeneration, long run, Settings settings, RankJob<T> job) throws Exception {
+    var cancellation = new Cancellation(TaskContext.get());
+    Waiter arrival =
+        Waiter.limitedTo(
+                settings.get(Settings.SCHEDULING_TIMEOUT),
+                deadline ->
+                    "Not every rank's task started within %s (%s)."
+                        .formatted(deadline, Settings.SCHEDULING_TIMEOUT.key()))
+            .and(cancellation);
+    arrival.until(turn::tryLock);
+    try {
+      World current = world;
+      if (current == null || current.hasFailed() || generation != inGeneration || run < lastRun) {
+        throw new NotStartedException(
+            "The communicator on %s has ended.".formatted(seat.executor()), null);
+      }
+      lastRun = run;
+      try {
+        current.confirm(run, arrival);
+      } catch (LockstepException e) {
+        throw new NotStartedException(String.valueOf(e.getMessage()), e);
+      }
+      return current.run(settings.get(Settings.TIMEOUT), cancellation, comm -> job.run(this, comm));
+    } finally {
+      if (world != null && world.hasFailed()) {
+        disconnect();
+      }
+      endTurn();
+    }
+  }
+
+  /** Frees everything: now, or, if a task will not let go, when that task ends. */
+  void retire() {
+    retired = true;
+    try {
+      Waiter.limitedTo(CLOSE_TIME, deadline -> "A task still runs after " + deadline)
+          .until(turn::tryLock);
+    } catch (LockstepException stillRunning) {
+      return;
+    }
+    endTurn();
+  }
+
+  private void endTurn() {
+    try {
+      if (retired) {
+        disconnect();
+        shelf.close();
+        cores.close();
+        memory.close();
+      }
+    } finally {
+      turn.unlock();
+    }
+  }
+
+  private void disconnect() {
+    World old = world;
+    world = null;
+    if (old != null) {
+      old.close();
+    }
+  }
+}

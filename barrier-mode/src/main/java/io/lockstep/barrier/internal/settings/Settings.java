@@ -1,0 +1,166 @@
+package io.lockstep.barrier.internal.settings;
+
+import io.lockstep.core.LockstepException;
+import java.io.Serializable;
+import java.time.Duration;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.TreeMap;
+import org.apache.commons.text.similarity.LevenshteinDistance;
+
+/** The settings as they stood when an operation began. They travel with its tasks. */
+public final class Settings implements Serializable {
+  public static final Setting<BackendChoice> BACKEND =
+      new Setting<>(
+          Setting.PREFIX + "backend",
+          "auto",
+          "What moves the bytes. `auto` takes `nccl` if every rank has its own GPU and NCCL loads, and otherwise `embedded`.",
+          "auto, nccl, mpi or embedded",
+          value -> BackendChoice.valueOf(value.toUpperCase(Locale.ROOT)));
+  public static final Setting<Duration> TIMEOUT =
+      Setting.time(
+          "timeout", "5m", "How long one collective may take, the wait for slower ranks included.");
+  public static final Setting<Duration> SCHEDULING_TIMEOUT =
+      Setting.time(
+          "scheduling.timeout",
+          "2m",
+          "How long an operation waits for executors, for its turn, and for a free slot for every rank.");
+  public static final Setting<Duration> BOOTSTRAP_TIMEOUT =
+      Setting.time(
+          "bootstrap.timeout",
+          "2m",
+          "How long the ranks may take to connect and to start their backend.");
+  public static final Setting<Integer> MAX_RETRIES =
+      Setting.count(
+          "maxRetries",
+          "3",
+          0,
+          "How often Lockstep's own operations start again after losing a rank.");
+  public static final Setting<Integer> RANKS_PER_EXECUTOR =
+      Setting.count(
+          "ranksPerExecutor",
+          null,
+          1,
+          "By default one per GPU. Without GPUs it is one, and in local mode one per core.");
+  public static final Setting<Long> HOST_MEMORY =
+      Setting.size(
+          "memory.host",
+          null,
+          "Each executor's budget for buffers outside the heap. By default half of the machine's memory; on YARN and Kubernetes, half of the container's overhead.");
+  public static final Setting<Long> GPU_MEMORY =
+      Setting.size(
+          "memory.gpu",
+          null,
+          "Each rank's budget on its GPU. By default 90% of what is free at its first use.");
+  public static final Setting<Boolean> GPU_SHARED =
+      Setting.flag(
+          "gpu.shared",
+          "false",
+          "For tests: lets executor processes share one GPU. NCCL then uses sockets, and is slow.");
+  public static final Setting<String> LIBRARY_PATH =
+      Setting.text(
+          "libraryPath",
+          "Folders on the executors, separated by `:`, to search first for NCCL and CUDA's libraries.");
+  public static final Setting<String> NETWORK_INTERFACE =
+      Setting.text(
+          "network.interface",
+          "The interface, such as `eth0`, on which ranks reach each other. By default that of the executor's host name.");
+  public static final Setting<String> MPIRUN =
+      Setting.text(
+          "mpi.mpirun",
+          "The path of Open MPI's `mpirun` on the executors, if it is not in a usual place.");
+  public static final Setting<String> MPI_JAR =
+      Setting.text(
+          "mpi.jar",
+          "The path of Open MPI's `mpi.jar` on the executors, if it is not in a usual place.");
+
+  public static final List<Setting<?>> ALL =
+      List.of(
+          BACKEND,
+          TIMEOUT,
+          SCHEDULING_TIMEOUT,
+          BOOTSTRAP_TIMEOUT,
+          MAX_RETRIES,
+          RANKS_PER_EXECUTOR,
+          HOST_MEMORY,
+          GPU_MEMORY,
+          GPU_SHARED,
+          LIBRARY_PATH,
+          NETWORK_INTERFACE,
+          MPIRUN,
+          MPI_JAR);
+
+  /** A change in one of these takes a new communicator. */
+  private static final List<Setting<?>> OF_BOOTSTRAP =
+      List.of(
+          BACKEND,
+          RANKS_PER_EXECUTOR,
+          GPU_SHARED,
+          LIBRARY_PATH,
+          NETWORK_INTERFACE,
+          MPIRUN,
+          MPI_JAR);
+
+  private static final long serialVersionUID = 1L;
+
+  private final TreeMap<String, String> values = new TreeMap<>();
+
+  /** Picks Lockstep's entries out of a Spark configuration, and refuses bad values. */
+  public Settings(Map<String, String> configuration) {
+    configuration.forEach(
+        (key, value) -> {
+          if (key.startsWith(Setting.PREFIX)) {
+            values.put(key, value.strip());
+          }
+        });
+    ALL.forEach(this::find);
+  }
+
+  /** The value of a setting that has a default. */
+  public <T> T get(Setting<T> setting) {
+    return find(setting).orElseThrow();
+  }
+
+  public <T> Optional<T> find(Setting<T> setting) {
+    String text = values.getOrDefault(setting.key(), setting.fallback());
+    try {
+      return Optional.ofNullable(text).map(setting.parser());
+    } catch (IllegalArgumentException | ArithmeticException e) {
+      throw new LockstepException(
+          "%s is '%s'. Set it to %s.".formatted(setting.key(), text, setting.expected()), e);
+    }
+  }
+
+  public boolean bootstrapsLike(Settings other) {
+    return OF_BOOTSTRAP.stream()
+        .allMatch(setting -> Objects.equals(find(setting), other.find(setting)));
+  }
+
+  /** One warning for each key under the prefix that is no setting. */
+  public List<String> warnings() {
+    List<String> known = ALL.stream().map(Setting::key).toList();
+    return values.keySet().stream()
+        .filter(key -> !known.contains(key))
+        .map(
+            key ->
+                "%s is not a Lockstep setting, and is ignored. The nearest is %s."
+                    .formatted(key, nearest(key, known)))
+        .toList();
+  }
+
+  private static String nearest(String key, List<String> known) {
+    // An abbreviation such as "ranks" is nearer to the name that it begins than any distance says.
+    return known.stream()
+        .min(
+            Comparator.comparing(
+                (String name) ->
+                    name.startsWith(key)
+                        ? 0
+                        : LevenshteinDistance.getDefaultInstance().apply(key, name)))
+        .orElseThrow();
+  }
+}

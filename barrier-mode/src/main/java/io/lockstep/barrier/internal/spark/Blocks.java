@@ -1,0 +1,34 @@
+package io.lockstep.barrier.internal.spark;
+
+import java.util.Iterator;
+import java.util.Optional;
+import org.apache.spark.SparkEnv;
+import org.apache.spark.storage.BlockResult;
+import org.apache.spark.storage.RDDBlockId;
+import org.apache.spark.storage.StorageLevel;
+import scala.Option;
+
+/** Partitions in Spark's block manager: readable from any executor, and able to spill to disk. */
+public final class Blocks {
+  public static final StorageLevel LEVEL = StorageLevel.MEMORY_AND_DISK();
+
+  private Blocks() {}
+
+  /** Stores the rows, on this executor, as a cached partition of that RDD. */
+  public static <T> void put(int rdd, int partition, Iterator<T> rows) {
+    SparkEnv.get()
+        .blockManager()
+        .putIterator(
+            new RDDBlockId(rdd, partition), Scala.asScala(rows), LEVEL, true, Scala.anyTag());
+  }
+
+  /** A cached partition, from this executor or another; empty if it was lost. */
+  @SuppressWarnings("unchecked") // The caller names the RDD, and so knows its type.
+  public static <T> Optional<Iterator<T>> get(int rdd, int partition) {
+    Option<BlockResult> block =
+        SparkEnv.get().blockManager().get(new RDDBlockId(rdd, partition), Scala.anyTag());
+    return block.isEmpty()
+        ? Optional.empty()
+        : Optional.of((Iterator<T>) Scala.asJava(block.get().data()));
+  }
+}

@@ -1,0 +1,66 @@
+package io.lockstep.barrier.internal.spark;
+
+import io.lockstep.barrier.internal.plan.ExecutorInfo;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Set;
+import org.apache.spark.SparkConf;
+import org.apache.spark.SparkContext;
+import org.apache.spark.resource.ResourceInformation;
+import org.apache.spark.resource.ResourceProfile;
+import org.apache.spark.status.api.v1.ExecutorSummary;
+
+/** Asks the driver which executors there are. */
+public final class ExecutorDirectory {
+  private final SparkContext context;
+  private final int coresPerTask;
+  private final double gpusPerTask;
+
+  public ExecutorDirectory(SparkContext context) {
+    this.context = context;
+    SparkConf conf = context.getConf();
+    coresPerTask = conf.getInt("spark.task.cpus", 1);
+    gpusPerTask = conf.getDouble("spark.task.resource.gpu.amount", 0);
+  }
+
+  /** The scheduler's own list, which is cheap to get and never behind. */
+  public Set<String> ids() {
+    return context.isLocal() ? Set.of("driver") : Set.copyOf(Scala.list(context.getExecutorIds()));
+  }
+
+  /** Those of {@link #ids} that have finished starting, in a stable order. */
+  public List<ExecutorInfo> ready() {
+    if (context.isLocal()) {
+      int slots =
+          context.maxNumConcurrentTasks(context.resourceProfileManager().defaultResourceProfile());
+      return List.of(
+          new ExecutorInfo("driver", "localhost", slots * coresPerTask, slots, List.of()));
+    }
+    Set<String> ids = ids();
+    return Scala.list(context.statusStore().executorList(true)).stream()
+        .filter(each -> ids.contains(each.id()) && each.totalCores() > 0 && each.maxMemory() > 0)
+        .filter(each -> each.resourceProfileId() == ResourceProfile.DEFAULT_RESOURCE_PROFILE_ID())
+        .sorted(
+            Comparator.comparing((ExecutorSummary each) -> each.id().length())
+                .thenComparing(ExecutorSummary::id))
+        .map(this::describe)
+        .toList();
+  }
+
+  private ExecutorInfo describe(ExecutorSummary summary) {
+    ResourceInformation resource = Scala.map(summary.resources()).get("gpu");
+    List<String> gpus = resource == null ? List.of() : List.of(resource.addresses());
+    int slots = summary.totalCores() / coresPerTask;
+    if (gpusPerTask > 0) {
+      // A fraction of a GPU divides each one on its own, as in Spark's scheduler.
+      slots =
+          Math.min(
+              slots,
+              gpusPerTask < 1
+                  ? gpus.size() * (int) (1 / gpusPerTask)
+                  : gpus.size() / (int) gpusPerTask);
+    }
+    String host = summary.hostPort().substring(0, summary.hostPort().lastIndexOf(':'));
+    return new ExecutorInfo(summary.id(), host, summary.totalCores(), slots, gpus);
+  }
+}

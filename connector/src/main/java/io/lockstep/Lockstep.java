@@ -1,0 +1,92 @@
+package io.lockstep;
+
+import io.lockstep.barrier.internal.data.MapPartitions;
+import io.lockstep.barrier.internal.driver.Retry;
+import io.lockstep.core.internal.util.Serialization;
+import io.lockstep.internal.Session;
+import io.lockstep.internal.catalyst.Datasets;
+import io.lockstep.internal.catalyst.RowCodec;
+import io.lockstep.internal.matrix.VectorSource;
+import java.util.Collections;
+import java.util.List;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Encoder;
+import org.apache.spark.sql.SparkSession;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The entry point. It holds nothing and needs no closing: the ranks start at the first operation,
+ * are shared by all sessions of a SparkContext, and end with it. Each operation reads the session's
+ * {@code spark.lockstep.*} settings afresh. Thread-safe; operations take turns on the ranks.
+ */
+public final class Lockstep {
+  private final Session session;
+
+  private Lockstep(Session session) {
+    this.session = session;
+  }
+
+  /** Lockstep on this session's executors. */
+  public static Lockstep on(SparkSession spark) {
+    return new Lockstep(new Session(spark));
+  }
+
+  /**
+   * Runs a function on every rank, in one barrier stage, and returns the results in rank order.
+   * Once it has begun it is never run again, since it may have side effects.
+   *
+   * @throws io.lockstep.core.LockstepException if a rank fails; what it threw is the cause
+   */
+  public <T extends @Nullable Object> List<T> run(RankFunction<T> function) {
+    Serialization.toBytes(function, "The function");
+    return Collections.unmodifiableList(
+        session
+            .cluster()
+            .<T>run(
+                session.settings(),
+                "run",
+                Retry.IF_NOT_STARTED,
+                layout -> (rank, comm) -> function.call(comm)));
+  }
+
+  /**
+   * Runs a function on every rank with the rows that its executor read. Unlike Spark's own {@code
+   * mapPartitions}, it runs now. The result is an ordinary RDD with one partition per rank, kept on
+   * the executors until it is unpersisted or unreachable.
+   */
+  public <T, U> JavaRDD<U> mapPartitions(JavaRDD<T> input, RankRowsFunction<T, U> function) {
+    session.checkOwns(input.context());
+    return MapPartitions.<T, U>run(session.cluster(), session.settings(), input, function::call)
+        .toJavaRDD();
+  }
+
+  /** As {@link #mapPartitions(JavaRDD, RankRowsFunction)}, from a Dataset to a Dataset. */
+  public <T, U> Dataset<U> mapPartitions(
+      Dataset<T> input, RankRowsFunction<T, U> function, Encoder<U> encoder) {
+    RowCodec<T> in = RowCodec.of(input);
+    RowCodec<U> out = RowCodec.of(encoder);
+    var rows =
+        mapPartitions(
+            Datasets.copiedRows(input),
+            (comm, encoded) -> out.encode(function.call(comm, in.decode(encoded))));
+    return Datasets.fromRows(session.spark(), rows.rdd(), encoder.schema()).as(encoder);
+  }
+
+  /**
+   * Loads a column onto the ranks, as the rows of a matrix. It may hold arrays of numbers, or dense
+   * or sparse {@code ml.linalg.Vector}s, all of one length. Null rows are skipped. Floats stay
+   * floats, and other numbers become doubles.
+   */
+  public DistributedMatrix matrix(Dataset<?> data, String column) {
+    return DistributedMatrix.load(session, VectorSource.ofColumn(data, column));
+  }
+
+  /**
+   * Loads numeric columns onto the ranks, as the columns of a matrix. A row that is null in all of
+   * them is skipped, and one that is null in some is an error.
+   */
+  public DistributedMatrix matrix(Dataset<?> data, List<String> columns) {
+    return DistributedMatrix.load(session, VectorSource.ofColumns(data, columns));
+  }
+}

@@ -1,0 +1,26 @@
+package io.lockstep.internal;
+
+import io.lockstep.barrier.internal.driver.Cluster;
+import io.lockstep.barrier.internal.settings.Settings;
+import io.lockstep.barrier.internal.spark.Scala;
+import org.apache.spark.SparkContext;
+import org.apache.spark.sql.SparkSession;
+
+/** A SparkSession's view of Lockstep: its context's ranks, and its own settings. */
+public record Session(SparkSession spark) {
+  public Cluster cluster() {
+    return Cluster.of(spark.sparkContext());
+  }
+
+  public Settings settings() {
+    return new Settings(Scala.map(spark.conf().getAll()));
+  }
+
+  @SuppressWarnings("ReferenceEquality")
+  public void checkOwns(SparkContext context) {
+    if (context != spark.sparkContext()) {
+      throw new IllegalArgumentException(
+          "The data belongs to another SparkContext. Call Lockstep.on with the session that made it.");
+    }
+  }
+}

@@ -1,0 +1,51 @@
+package io.lockstep.internal.bench;
+
+import io.lockstep.Lockstep;
+import io.lockstep.internal.Session;
+import java.io.PrintWriter;
+import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.sql.SparkSession;
+
+/** What every case works with. */
+public final class Bench {
+  private final Session session;
+  private final double scale;
+  private final PrintWriter progress;
+  private final StringBuilder text = new StringBuilder();
+
+  public Bench(Session session, double scale, PrintWriter progress) {
+    this.session = session;
+    this.scale = scale;
+    this.progress = progress;
+  }
+
+  /** What the cases have added to the readable report, ahead of its table. */
+  public StringBuilder text() {
+    return text;
+  }
+
+  Session session() {
+    return session;
+  }
+
+  SparkSession spark() {
+    return session.spark();
+  }
+
+  JavaSparkContext context() {
+    return JavaSparkContext.fromSparkContext(spark().sparkContext());
+  }
+
+  Lockstep lockstep() {
+    return Lockstep.on(spark());
+  }
+
+  PrintWriter progress() {
+    return progress;
+  }
+
+  /** A size or a number of rounds, multiplied by {@code --scale}. */
+  int scaled(int full) {
+    return (int) Math.max(1, full * scale);
+  }
+}

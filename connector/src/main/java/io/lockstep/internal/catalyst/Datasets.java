@@ -1,0 +1,34 @@
+package io.lockstep.internal.catalyst;
+
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.rdd.RDD;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.types.StructType;
+
+/** Passes between Datasets and Spark's internal rows, in which nothing is boxed. */
+public final class Datasets {
+  private Datasets() {}
+
+  /** The rows as Spark produces them: each is valid only until the next one is asked for. */
+  public static RDD<InternalRow> rows(Dataset<?> data) {
+    if (data.isStreaming()) {
+      throw new IllegalArgumentException(
+          "A streaming Dataset has no end to load up to. Call Lockstep inside foreachBatch.");
+    }
+    return data.queryExecution().toRdd();
+  }
+
+  /** Rows that can be kept. */
+  public static JavaRDD<InternalRow> copiedRows(Dataset<?> data) {
+    return rows(data).toJavaRDD().map(InternalRow::copy);
+  }
+
+  public static Dataset<Row> fromRows(
+      SparkSession spark, RDD<InternalRow> rows, StructType schema) {
+    return ((org.apache.spark.sql.classic.SparkSession) spark)
+        .internalCreateDataFrame(rows, schema, false);
+  }
+}

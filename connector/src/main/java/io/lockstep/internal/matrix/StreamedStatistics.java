@@ -1,0 +1,88 @@
+package io.lockstep.internal.matrix;
+
+import io.lockstep.barrier.internal.data.Account;
+import io.lockstep.barrier.internal.data.Load;
+import io.lockstep.barrier.internal.data.Loader;
+import io.lockstep.barrier.internal.executor.Holding;
+import io.lockstep.barrier.internal.settings.Settings;
+import io.lockstep.core.internal.block.ColumnKernels.Measure;
+import io.lockstep.core.internal.block.ColumnMoments;
+import io.lockstep.internal.Session;
+import io.lockstep.internal.catalyst.Datasets;
+import java.io.Serializable;
+import java.util.Arrays;
+import java.util.List;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.catalyst.InternalRow;
+
+/**
+ * Column statistics of a table of any size. Each segment is measured on its rank and freed at once,
+ * so only partial results wait for the collective. A null or NaN cell holds no value.
+ */
+public record StreamedStatistics(String backend, List<Long> rowsPerRank, ColumnMoments moments)
+    implements Serializable {
+  private static final Measure MEASURE = Measure.ALL_BUT_NAN;
+
+  private record Partial(ColumnMoments moments) implements Holding {
+    @Override
+    public void close() {}
+  }
+
+  public static StreamedStatistics of(Session session, Dataset<?> data, List<String> columns) {
+    VectorSource source = VectorSource.ofFields(data, columns, FieldsReader.Nulls.BECOME_NAN);
+    int width = columns.size();
+    Settings settings = session.settings();
+    var load =
+        new Load<>(
+            session.cluster(), "the table", Datasets.rows(source.selected), folder(source, width));
+    try {
+      return session
+          .cluster()
+          .<StreamedStatistics>reduce(
+              settings,
+              "column statistics",
+              layout -> {
+                Account<Shape> account = load.account(layout, settings);
+                return (rank, comm) -> {
+                  var moments = new ColumnMoments(width);
+                  long[] rows = {0};
+                  account
+                      .heldBy(rank, Partial.class)
+                      .forEach(
+                          (partition, partial) -> {
+                            moments.merge(partial.moments());
+                            rows[0] += account.receipts().get(partition).summary().rows();
+                          });
+                  return new StreamedStatistics(
+                      comm.backend(),
+                      Arrays.stream(comm.allGather(rows)).boxed().toList(),
+                      moments.allReduce(comm, MEASURE));
+                };
+              });
+    } finally {
+      load.freeLater();
+    }
+  }
+
+  public long rows() {
+    return rowsPerRank.stream().mapToLong(Long::longValue).sum();
+  }
+
+  private static Loader<InternalRow, Shape> folder(VectorSource source, int width) {
+    var reader = new SegmentReader(source.name, "stats", source.reader);
+    return (rows, rank) -> {
+      var moments = new ColumnMoments(width);
+      Shape shape =
+          reader.read(
+              rows,
+              rank.pool(),
+              1,
+              segments -> {
+                try (var unused = new Segments(segments)) {
+                  moments.merge(rank.columnKernels().measure(segments, width, MEASURE));
+                }
+              });
+      return new Loader.Part<>(new Partial(moments), shape);
+    };
+  }
+}
