@@ -1,0 +1,30 @@
+package io.lockstep.barrier.testing;
+
+import io.lockstep.barrier.internal.spark.EmbeddedSpark;
+import java.time.Duration;
+import java.util.function.BooleanSupplier;
+import io.lockstep.core.internal.util.Waiter;
+import org.apache.spark.SparkConf;
+
+/** Spark as the tests run it. A JVM has one context at a time, so a class stops its own. */
+public final class Sparks {
+  private Sparks() {}
+
+  /** A configuration for a local master or a local cluster, whose executors start quickly. */
+  public static SparkConf conf(String master) {
+    var conf =
+        new SparkConf()
+            .setMaster(master)
+            .setAppName("test")
+            .set("spark.lockstep.backend", "embedded")
+            .set("spark.sql.shuffle.partitions", "2")
+            .set("spark.sql.warehouse.dir", "target/warehouse")
+            .set("spark.executor.extraJavaOptions", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC");
+    return EmbeddedSpark.configure(conf);
+  }
+
+  /** Waits for something that another thread or process will bring about. */
+  public static void await(String what, BooleanSupplier condition) {
+    Waiter.limitedTo(Duration.ofSeconds(90), deadline -> "Waited " + deadline + " until " + what).until(condition);
+  }
+}
