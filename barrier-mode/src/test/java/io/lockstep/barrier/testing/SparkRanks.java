@@ -29,7 +29,8 @@ public final class SparkRanks implements Ranks {
 
   @Override
   public <T> List<T> run(Task<T> task) {
-    return cluster().run(settings, "test", Retry.IF_NOT_STARTED, layout -> (rank, comm) -> task.run(comm));
+    return cluster()
+        .run(settings, "test", Retry.IF_NOT_STARTED, layout -> (rank, comm) -> task.run(comm));
   }
 
   @Override

@@ -1,9 +1,9 @@
 package io.lockstep.barrier.testing;
 
 import io.lockstep.barrier.internal.spark.EmbeddedSpark;
+import io.lockstep.core.internal.util.Waiter;
 import java.time.Duration;
 import java.util.function.BooleanSupplier;
-import io.lockstep.core.internal.util.Waiter;
 import org.apache.spark.SparkConf;
 
 /** Spark as the tests run it. A JVM has one context at a time, so a class stops its own. */
@@ -25,6 +25,7 @@ public final class Sparks {
 
   /** Waits for something that another thread or process will bring about. */
   public static void await(String what, BooleanSupplier condition) {
-    Waiter.limitedTo(Duration.ofSeconds(90), deadline -> "Waited " + deadline + " until " + what).until(condition);
+    Waiter.limitedTo(Duration.ofSeconds(90), deadline -> "Waited " + deadline + " until " + what)
+        .until(condition);
   }
 }

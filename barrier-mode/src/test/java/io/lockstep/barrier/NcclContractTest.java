@@ -1,0 +1,33 @@
+package io.lockstep.barrier;
+
+import io.lockstep.barrier.testing.SparkRanks;
+import io.lockstep.barrier.testing.Sparks;
+import io.lockstep.core.Placement;
+import io.lockstep.core.contract.CommunicatorContract;
+import io.lockstep.core.testing.Ranks;
+import io.lockstep.core.testing.Requirements;
+import java.util.List;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
+
+/** The real NCCL, with one executor process per rank. They may all share one GPU. */
+@Tag("gpu")
+class NcclContractTest extends CommunicatorContract {
+  @BeforeAll
+  void needsGpu() {
+    Requirements.gpu();
+  }
+
+  @Override
+  protected Ranks start(int rankCount) {
+    return new SparkRanks(
+        Sparks.conf("local-cluster[" + rankCount + ",1,1024]")
+            .set("spark.lockstep.backend", "nccl")
+            .set("spark.lockstep.gpu.shared", "true"));
+  }
+
+  @Override
+  protected List<Placement> placements() {
+    return List.of(Placement.GPU, Placement.HOST);
+  }
+}
