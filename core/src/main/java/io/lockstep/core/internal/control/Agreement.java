@@ -108,7 +108,7 @@ public final class Agreement {
         peer.signaturesMatched++;
         seen.put(peer.rank, signature.call());
         // A sendReceive needs two signatures from one peer, in either order.
-        int fit = i;
+        int fit = unmet.size() - 1;
         while (fit >= 0 && !fits(unmet.get(fit), peer, signature)) {
           fit--;
         }
