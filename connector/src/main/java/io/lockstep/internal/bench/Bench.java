@@ -1,5 +1,7 @@
 package io.lockstep.internal.bench;
 
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.lockstep.Lockstep;
 import io.lockstep.internal.Session;
 import java.io.PrintWriter;
@@ -12,6 +14,7 @@ public final class Bench {
   private final double scale;
   private final PrintWriter progress;
   private final StringBuilder text = new StringBuilder();
+  private final ObjectNode json = JsonNodeFactory.instance.objectNode();
 
   public Bench(Session session, double scale, PrintWriter progress) {
     this.session = session;
@@ -22,6 +25,11 @@ public final class Bench {
   /** What the cases have added to the readable report, ahead of its table. */
   public StringBuilder text() {
     return text;
+  }
+
+  /** What the cases have added to the JSON report, beside its list of cases. */
+  public ObjectNode json() {
+    return json;
   }
 
   Session session() {

@@ -99,6 +99,7 @@ final class BenchJob implements Runnable {
                     notes.append("%s, %s: %s%n".formatted(result.name(), what, figure(value))));
       }
     }
+    json.setAll(bench.json());
     return new SparkOptions.Report(
         json,
         "%s%s, %s backend, medians%n%n%s%n%s"

@@ -25,7 +25,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class MpiBackend implements Backend {
   /** Long enough to hide the hand-over to the helper, and short enough to stay in the cache. */
-  private static final int PIECE_BYTES = Integer.getInteger("piece", 1 << 20);
+  private static final int PIECE_BYTES = Mailbox.AREA_BYTES / 2;
 
   private final Allocation budget;
   private final Courier courier;

@@ -30,7 +30,9 @@ public final class CallSite {
 
   private static boolean isInside(String className) {
     return className.startsWith("io.lockstep.core.internal.")
-        || className.startsWith("io.lockstep.internal.")
+        || (className.startsWith("io.lockstep.internal.")
+            // The benchmarks call collectives as a user does, and must pay what a user pays.
+            && !className.startsWith("io.lockstep.internal.bench."))
         || FRONTS.contains(className);
   }
 }
