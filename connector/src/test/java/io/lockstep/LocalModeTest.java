@@ -100,7 +100,7 @@ class LocalModeTest {
       assertThat(all.variances()).containsExactly(new double[] {2.5, 0}, within(1e-14));
       assertThat(all.minima()).containsExactly(0, 7);
       assertThat(all.maxima()).containsExactly(4, 7);
-      assertThat(heldBytes(spark)).isEqualTo(5 * 2 * (type.equals("float") ? 4 : 8));
+      assertThat(heldBytes(spark)).isEqualTo(5L * 2 * (type.equals("float") ? 4 : 8));
     }
   }
 

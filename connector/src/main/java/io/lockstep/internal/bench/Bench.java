@@ -5,6 +5,8 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.lockstep.Lockstep;
 import io.lockstep.internal.Session;
 import java.io.PrintWriter;
+import java.util.List;
+import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.sql.SparkSession;
 
@@ -30,6 +32,15 @@ public final class Bench {
   /** What the cases have added to the JSON report, beside its list of cases. */
   public ObjectNode json() {
     return json;
+  }
+
+  /** Spark's scheduler takes hundreds of jobs to reach its speed, on both sides of every case. */
+  public void warmUp() {
+    JavaRDD<Integer> few = context().parallelize(List.of(1, 2), 2);
+    for (int i = 0; i < scaled(300); i++) {
+      lockstep().run(comm -> comm.allGather(new double[1]));
+      few.treeAggregate(0, Integer::sum, Integer::sum);
+    }
   }
 
   Session session() {

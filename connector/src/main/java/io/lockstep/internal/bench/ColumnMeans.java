@@ -18,8 +18,8 @@ import org.apache.spark.sql.catalyst.util.ArrayData;
 final class ColumnMeans {
   private static final int ROWS = 200_000;
   private static final int WIDTH = 256;
-  private static final int WARM_UPS = 8;
-  private static final int ROUNDS = 11;
+  private static final int WARM_UPS = 12;
+  private static final int ROUNDS = 15;
 
   private ColumnMeans() {}
 

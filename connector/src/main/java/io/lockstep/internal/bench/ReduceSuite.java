@@ -37,6 +37,6 @@ final class ReduceSuite {
                         })
                     .get(0))
         .baseline("empty barrier stage", () -> new double[] {empty.toJavaRDD().collect().size()})
-        .run(bench.scaled(300), bench.scaled(300));
+        .run(bench.scaled(100), bench.scaled(200));
   }
 }

@@ -75,6 +75,8 @@ final class BenchJob implements Runnable {
     var table = new TextTable("case", "Lockstep ms", "baseline", "baseline ms", "speedup", "wrong");
     var notes = new StringBuilder();
     var bench = new Bench(session, scale, spark.progress());
+    spark.progress().println("Warming up");
+    bench.warmUp();
     for (String name : cases) {
       spark.progress().println("Running " + name);
       for (CaseResult result : suite.run(name, bench)) {

@@ -8,12 +8,13 @@ import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicLong;
 import org.apache.spark.SparkContext;
 import org.apache.spark.scheduler.SparkListener;
+import org.apache.spark.scheduler.SparkListenerExecutorMetricsUpdate;
 import org.apache.spark.scheduler.SparkListenerStageSubmitted;
 import org.apache.spark.scheduler.SparkListenerTaskEnd;
 
 /** Adds up what Spark's tasks shuffled, and reports progress when a stage takes long. */
 final class TaskWatcher extends SparkListener {
-  private static final Duration QUIET_TIME = Duration.ofSeconds(5);
+  private static final Duration QUIET_TIME = Duration.ofSeconds(8);
 
   private final SparkContext context;
   private final PrintWriter progress;
@@ -53,8 +54,19 @@ final class TaskWatcher extends SparkListener {
     if (event.taskMetrics() != null) {
       shuffleBytes.addAndGet(event.taskMetrics().shuffleWriteMetrics().bytesWritten());
     }
-    if (event.taskInfo().successful() && ++done < tasks && quiet.hasPassed()) {
-      progress.printf("Reading: %d of %d parts done%n", done, tasks);
+    done += event.taskInfo().successful() ? 1 : 0;
+    report();
+  }
+
+  /** Heartbeats keep the reports coming while one task reads a large file alone. */
+  @Override
+  public void onExecutorMetricsUpdate(SparkListenerExecutorMetricsUpdate event) {
+    report();
+  }
+
+  private void report() {
+    if (done < tasks && quiet.hasPassed()) {
+      progress.printf("Working: %d of %d parts done%n", done, tasks);
       quiet = Deadline.after(QUIET_TIME);
     }
   }

@@ -1,5 +1,9 @@
 package io.lockstep.core.internal.block;
 
+import static io.lockstep.core.internal.memory.HostMemory.doubleAt;
+import static io.lockstep.core.internal.memory.HostMemory.floatAt;
+
+import io.lockstep.core.DataType;
 import io.lockstep.core.internal.memory.Region;
 import io.lockstep.core.internal.util.Cores;
 import java.util.Arrays;
@@ -86,13 +90,40 @@ public final class HostColumnKernels implements ColumnKernels {
 
     private void addSums(Region cells) {
       double[] sum = lanes.sum;
-      for (long at = 0; at < cells.length(); at += stripe) {
+      // One core reads memory faster as four streams than as one.
+      long quarter = cells.length() / stripe / 4 * stripe;
+      for (long at = 0; at < quarter; at += stripe) {
+        long address = cells.slice(at, stripe).address();
+        if (cells.type() == DataType.FLOAT64) {
+          addFourDoubles(sum, address, quarter * Double.BYTES);
+        } else {
+          addFourFloats(sum, address, quarter * Float.BYTES);
+        }
+      }
+      for (long at = 4 * quarter; at < cells.length(); at += stripe) {
         Region piece = cells.piece(at, stripe);
         double[] x = reader.read(piece);
         int n = (int) piece.length();
         for (int i = 0; i < n; i++) sum[i] += x[i];
       }
       countAll(cells);
+    }
+
+    private static void addFourDoubles(double[] sum, long address, long gap) {
+      for (int i = 0; i < sum.length; i++) {
+        long at = address + (long) i * Double.BYTES;
+        sum[i] +=
+            (doubleAt(at) + doubleAt(at + gap)) + (doubleAt(at + 2 * gap) + doubleAt(at + 3 * gap));
+      }
+    }
+
+    private static void addFourFloats(double[] sum, long address, long gap) {
+      for (int i = 0; i < sum.length; i++) {
+        long at = address + (long) i * Float.BYTES;
+        sum[i] +=
+            ((double) floatAt(at) + floatAt(at + gap))
+                + ((double) floatAt(at + 2 * gap) + floatAt(at + 3 * gap));
+      }
     }
 
     private void addTile(Region cells, double[] means) {

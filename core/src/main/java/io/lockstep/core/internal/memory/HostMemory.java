@@ -24,6 +24,8 @@ public final class HostMemory {
           "copyMemory", void.class, Object.class, long.class, Object.class, long.class, long.class);
   private static final MethodHandle GET_LONG =
       method("getLong", long.class, Object.class, long.class);
+  private static final MethodHandle GET_DOUBLE = method("getDouble", double.class, long.class);
+  private static final MethodHandle GET_FLOAT = method("getFloat", float.class, long.class);
   private static final MethodHandle PUT_LONG =
       method("putLong", void.class, Object.class, long.class, long.class);
   private static final MethodHandle PUT_INT =
@@ -71,6 +73,22 @@ public final class HostMemory {
         COPY.invokeExact(
             from, fromOffset + done, to, toOffset + done, Math.min(COPY_STEP, bytes - done));
       }
+    } catch (Throwable e) {
+      throw unchecked(e);
+    }
+  }
+
+  public static double doubleAt(long address) {
+    try {
+      return (double) GET_DOUBLE.invokeExact(address);
+    } catch (Throwable e) {
+      throw unchecked(e);
+    }
+  }
+
+  public static float floatAt(long address) {
+    try {
+      return (float) GET_FLOAT.invokeExact(address);
     } catch (Throwable e) {
       throw unchecked(e);
     }

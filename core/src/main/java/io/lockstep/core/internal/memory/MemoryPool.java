@@ -2,6 +2,7 @@ package io.lockstep.core.internal.memory;
 
 import io.lockstep.core.DataType;
 import io.lockstep.core.MemoryLimitException;
+import io.lockstep.core.internal.natives.HugePages;
 import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
@@ -63,8 +64,15 @@ public final class MemoryPool {
     reserve(name, bytes);
     boolean registered = false;
     try {
-      var region = new Region(null, bytes == 0 ? 0 : obtain(name, bytes), type, length, device);
-      var allocation = new Allocation(name, origin, region, this::free);
+      boolean huge = device == null && bytes >= HugePages.BYTES;
+      // Room to start on a huge page. What is skipped is never touched, and so takes no memory.
+      long base = bytes == 0 ? 0 : obtain(name, huge ? bytes + HugePages.BYTES : bytes);
+      long address = huge ? base + Math.floorMod(-base, HugePages.BYTES) : base;
+      if (huge) {
+        HugePages.request(address, bytes);
+      }
+      var region = new Region(null, address, type, length, device);
+      var allocation = new Allocation(name, origin, region, freed -> free(freed, base));
       synchronized (this) {
         registered = live.add(allocation);
       }
@@ -114,7 +122,7 @@ public final class MemoryPool {
     return address;
   }
 
-  private void free(Allocation allocation) {
+  private void free(Allocation allocation, long base) {
     Region region = allocation.region();
     synchronized (this) {
       live.remove(allocation);
@@ -124,9 +132,9 @@ public final class MemoryPool {
       return;
     }
     if (device == null) {
-      HostMemory.free(region.address());
+      HostMemory.free(base);
     } else {
-      device.free(region.address());
+      device.free(base);
     }
   }
 
