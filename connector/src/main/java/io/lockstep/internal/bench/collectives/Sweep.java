@@ -55,6 +55,8 @@ public enum Sweep {
   /** Every rank returns the same rows. */
   public List<Row> run(Communicator comm, long maxBytes) {
     long most = maxBytes / Float.BYTES;
+    // The first collective also warms up the code that all of them share.
+    int bytesPerWarmUpCall = this == ALL_REDUCE ? 4 << 10 : 32 << 10;
     try (Buffer send = comm.allocate("sweep input", DataType.FLOAT32, most);
         Buffer receive = comm.allocate("sweep output", DataType.FLOAT32, most)) {
       Values.fill(send, comm.rank());
@@ -63,7 +65,7 @@ public enum Sweep {
         long length = hasParts() ? floats - floats % comm.size() : floats;
         if (length > 0) {
           // The calls grow with the sweep's length, so that a short sweep is a quick one.
-          int warmUp = 1 + (rows.isEmpty() ? (int) (maxBytes >> 16) : 0);
+          int warmUp = 1 + (rows.isEmpty() ? (int) (maxBytes / bytesPerWarmUpCall) : 0);
           int calls = (int) Math.max(1, Math.min(MOST_CALLS, most / 32 / length));
           rows.add(measure(comm, send.slice(0, length), receive.slice(0, length), warmUp, calls));
         }
