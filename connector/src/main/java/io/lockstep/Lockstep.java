@@ -1,13 +1,11 @@
 package io.lockstep;
 
+import io.lockstep.internal.run.Captures;
 import io.lockstep.barrier.internal.data.MapPartitions;
-import io.lockstep.barrier.internal.driver.Retry;
-import io.lockstep.core.internal.util.Serialization;
 import io.lockstep.internal.Session;
 import io.lockstep.internal.catalyst.Datasets;
 import io.lockstep.internal.catalyst.RowCodec;
 import io.lockstep.internal.matrix.VectorSource;
-import java.util.Collections;
 import java.util.List;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.sql.Dataset;
@@ -39,15 +37,7 @@ public final class Lockstep {
    * @throws io.lockstep.core.LockstepException if a rank fails; what it threw is the cause
    */
   public <T extends @Nullable Object> List<T> run(RankFunction<T> function) {
-    Serialization.toBytes(function, "The function");
-    return Collections.unmodifiableList(
-        session
-            .cluster()
-            .<T>run(
-                session.settings(),
-                "run",
-                Retry.IF_NOT_STARTED,
-                layout -> (rank, comm) -> function.call(comm)));
+    return Captures.run(session, function);
   }
 
   /**

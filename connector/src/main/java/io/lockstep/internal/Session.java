@@ -23,4 +23,13 @@ public record Session(SparkSession spark) {
           "The data belongs to another SparkContext. Call Lockstep.on with the session that made it.");
     }
   }
+
+  /** Refuses an operand that another session made. */
+  @SuppressWarnings("ReferenceEquality")
+  public void checkSame(Session other) {
+    if (other.spark != spark) {
+      throw new IllegalArgumentException(
+          "The operands belong to different SparkSessions. Make them all with one Lockstep.on(spark).");
+    }
+  }
 }

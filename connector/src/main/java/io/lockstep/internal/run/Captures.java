@@ -1,0 +1,70 @@
+package io.lockstep.internal.run;
+
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashSet;
+import java.util.LinkedHashSet;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import io.lockstep.RankFunction;
+import io.lockstep.barrier.internal.driver.Retry;
+import java.io.Serializable;
+import io.lockstep.core.internal.util.Serialization;
+import io.lockstep.internal.Session;
+import java.util.Set;
+/** Runs a user's function on every rank, with the vectors and matrices that it captured. */
+public final class Captures {
+  private static final ThreadLocal<Set<Captured>> FOUND = new ThreadLocal<>();
+
+  private record Reply<T extends @Nullable Object>(T value, Set<Long> changed)
+      implements Serializable {}
+
+  private Captures() {}
+
+  /** Called by data that is being serialized. */
+  public static void note(Captured data) {
+    Set<Captured> found = FOUND.get();
+    if (found != null) {
+      found.add(data);
+    }
+  }
+
+  public static <T extends @Nullable Object> List<T> run(Session session, RankFunction<T> function) {
+    Set<Captured> used = find(function);
+    used.forEach(data -> session.checkSame(data.session()));
+    used.forEach(Captured::pin);
+    try {
+      List<Reply<T>> replies =
+          session.cluster().<Reply<T>>run(session.settings(), "run", Retry.IF_NOT_STARTED,
+              layout -> {
+                used.forEach(data -> data.restore(layout));
+                return (rank, comm) -> {
+                  try (var scope = RankScope.enter(rank, comm)) {
+                    return new Reply<T>(function.call(comm), scope.changedOwners());
+                  }
+                };
+              });
+      Set<Long> changed = new HashSet<>();
+      List<T> values = new ArrayList<>();
+      for (Reply<T> reply : replies) {
+        changed.addAll(reply.changed());
+        values.add(reply.value());
+      }
+      used.forEach(data -> data.afterRun(changed));
+      return Collections.unmodifiableList(values);
+    } finally {
+      used.forEach(Captured::unpin);
+    }
+  }
+
+  private static Set<Captured> find(Object function) {
+    Set<Captured> found = new LinkedHashSet<>();
+    FOUND.set(found);
+    try {
+      Serialization.toBytes(function, "The function");
+      return found;
+    } finally {
+      FOUND.remove();
+    }
+  }
+}
