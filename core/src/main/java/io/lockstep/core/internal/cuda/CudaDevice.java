@@ -70,6 +70,11 @@ public final class CudaDevice implements Device {
     return context.get(() -> modules.kernel(source, function));
   }
 
+  /** As {@link #kernel}, for sources without number. Launch it at once: it is not kept for good. */
+  Kernel generatedKernel(KernelSource source, String function) {
+    return context.get(() -> modules.generatedKernel(source, function));
+  }
+
   /** The stream as JCuda has it. The object is the caller's own. */
   public CUstream cuStream() {
     return new CUstream(new cudaStream_t(lane.stream()));

@@ -12,12 +12,15 @@ import org.jspecify.annotations.Nullable;
 
 /** A device's compiled sources, kept until it closes. NVRTC loads with the first. Thread-safe. */
 final class Modules {
+  private static final int GENERATED_KEPT = 256;
+
   private record Loaded(CUmodule module, Map<String, Kernel> kernels) {}
 
   private final Context context;
   private final CUstream stream;
   private final NativeLibraries libraries;
   private final Map<KernelSource, Loaded> loaded = new HashMap<>();
+  private final RecentlyUsed<KernelSource> generated = new RecentlyUsed<>(GENERATED_KEPT);
   private @Nullable Nvrtc nvrtc;
 
   Modules(Context context, CUstream stream, NativeLibraries libraries) {
@@ -29,6 +32,16 @@ final class Modules {
   synchronized Kernel kernel(KernelSource source, String function) {
     Loaded one = loaded.computeIfAbsent(source, this::load);
     return one.kernels().computeIfAbsent(function, name -> find(one.module(), name));
+  }
+
+  /** As {@link #kernel}, but it unloads the generated source that has gone unused the longest. */
+  synchronized Kernel generatedKernel(KernelSource source, String function) {
+    Loaded unused = generated.use(source).map(loaded::remove).orElse(null);
+    if (unused != null) {
+      context.await(stream);
+      context.check("cuModuleUnload", () -> JCudaDriver.cuModuleUnload(unused.module()));
+    }
+    return kernel(source, function);
   }
 
   synchronized void close() {

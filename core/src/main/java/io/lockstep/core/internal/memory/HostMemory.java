@@ -24,6 +24,7 @@ public final class HostMemory {
           "copyMemory", void.class, Object.class, long.class, Object.class, long.class, long.class);
   private static final MethodHandle GET_LONG =
       method("getLong", long.class, Object.class, long.class);
+  private static final MethodHandle GET_INT = method("getInt", int.class, Object.class, long.class);
   private static final MethodHandle PUT_LONG =
       method("putLong", void.class, Object.class, long.class, long.class);
   private static final MethodHandle PUT_INT =
@@ -71,6 +72,38 @@ public final class HostMemory {
         COPY.invokeExact(
             from, fromOffset + done, to, toOffset + done, Math.min(COPY_STEP, bytes - done));
       }
+    } catch (Throwable e) {
+      throw unchecked(e);
+    }
+  }
+
+  public static long getLong(@Nullable Object array, long offset) {
+    try {
+      return (long) GET_LONG.invokeExact(array, offset);
+    } catch (Throwable e) {
+      throw unchecked(e);
+    }
+  }
+
+  public static void putLong(@Nullable Object array, long offset, long value) {
+    try {
+      PUT_LONG.invokeExact(array, offset, value);
+    } catch (Throwable e) {
+      throw unchecked(e);
+    }
+  }
+
+  public static int getInt(@Nullable Object array, long offset) {
+    try {
+      return (int) GET_INT.invokeExact(array, offset);
+    } catch (Throwable e) {
+      throw unchecked(e);
+    }
+  }
+
+  public static void putInt(@Nullable Object array, long offset, int value) {
+    try {
+      PUT_INT.invokeExact(array, offset, value);
     } catch (Throwable e) {
       throw unchecked(e);
     }

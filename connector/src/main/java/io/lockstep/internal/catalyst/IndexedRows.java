@@ -1,0 +1,103 @@
+package io.lockstep.internal.catalyst;
+
+import java.lang.reflect.Array;
+import java.util.ArrayList;
+import org.apache.spark.sql.Column;
+import io.lockstep.core.DataType;
+import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.Dataset;
+import java.util.stream.IntStream;
+import org.apache.spark.sql.catalyst.InternalRow;
+import java.util.Iterator;
+import java.util.List;
+import io.lockstep.core.LockstepException;
+import org.jspecify.annotations.Nullable;
+import org.apache.spark.rdd.RDD;
+import io.lockstep.core.internal.vector.Span;
+import org.apache.spark.sql.types.StructType;
+import org.apache.spark.sql.catalyst.expressions.codegen.UnsafeRowWriter;
+import org.apache.spark.sql.types.NumericType;
+
+/** A vector's elements as Spark's internal rows, on the way in and on the way out. */
+public final class IndexedRows {
+  public static final String INDEX = "index";
+  public static final String VALUE = "value";
+
+  /** Rows of a value of this type and, if one was asked for, a {@code long} index. */
+  public record Source(RDD<InternalRow> rows, DataType type) {}
+
+  private IndexedRows() {}
+
+  /** Smaller integers and booleans become ints, and decimals become doubles. */
+  public static Source read(Dataset<?> data, String column, @Nullable String indexColumn) {
+    Column values = Columns.find(data, column);
+    var sql = data.select(values).schema().fields()[0].dataType();
+    if (!(sql instanceof NumericType) && !sql.equals(DataTypes.BooleanType)) {
+      throw new LockstepException(
+          "Column '%s' holds %s, and a vector needs one number in each row. Cast it, or load arrays as a matrix.".formatted(column, sql.simpleString()));
+    }
+    DataType type =
+        switch (sql.typeName()) {
+          case "float" -> DataType.FLOAT32;
+          case "long" -> DataType.INT64;
+          case "integer", "short", "byte", "boolean" -> DataType.INT32;
+          default -> DataType.FLOAT64;
+        };
+    List<Column> selected = new ArrayList<>(List.of(values.cast(sqlType(type))));
+    if (indexColumn != null) {
+      Column indices = Columns.find(data, indexColumn);
+      var indexType = data.select(indices).schema().fields()[0].dataType();
+      if (!List.of("long", "integer", "short", "byte").contains(indexType.typeName())) {
+        throw new LockstepException(
+            "Column '%s' holds %s, and indices must be integers. Cast it to long.".formatted(indexColumn, indexType.simpleString()));
+      }
+      selected.add(indices.cast(DataTypes.LongType));
+    }
+    return new Source(Datasets.rows(data.select(selected.toArray(Column[]::new))), type);
+  }
+
+  /** The bits of a source row's value. */
+  public static long word(InternalRow row, DataType type) {
+    return switch (type) {
+      case FLOAT64 -> Double.doubleToLongBits(row.getDouble(0));
+      case FLOAT32 -> Float.floatToIntBits(row.getFloat(0));
+      case INT32 -> row.getInt(0);
+      default -> row.getLong(0);
+    };
+  }
+
+  public static StructType schema(DataType type) {
+    return new StructType().add(INDEX, DataTypes.LongType, false).add(VALUE, sqlType(type), false);
+  }
+
+  /** A primitive array's elements with their indices. Each row is valid until the next. */
+  public static Iterator<InternalRow> write(Span indices, Object array) {
+    var writer = new UnsafeRowWriter(2);
+    writer.resetRowWriter();
+    return IntStream.range(0, Array.getLength(array))
+        .<InternalRow>mapToObj(
+            i -> {
+              writer.write(0, indices.at(i));
+              if (array instanceof double[] values) {
+                writer.write(1, values[i]);
+              } else if (array instanceof float[] values) {
+                writer.write(1, values[i]);
+              } else if (array instanceof long[] values) {
+                writer.write(1, values[i]);
+              } else {
+                writer.write(1, ((int[]) array)[i]);
+              }
+              return writer.getRow();
+            })
+        .iterator();
+  }
+
+  private static org.apache.spark.sql.types.DataType sqlType(DataType type) {
+    return switch (type) {
+      case FLOAT64 -> DataTypes.DoubleType;
+      case FLOAT32 -> DataTypes.FloatType;
+      case INT32 -> DataTypes.IntegerType;
+      default -> DataTypes.LongType;
+    };
+  }
+}

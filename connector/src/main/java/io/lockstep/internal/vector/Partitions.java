@@ -1,0 +1,105 @@
+package io.lockstep.internal.vector;
+
+import java.lang.reflect.Array;
+import java.util.ArrayList;
+import io.lockstep.core.internal.vector.Block;
+import io.lockstep.barrier.internal.spark.Blocks;
+import org.apache.spark.sql.Dataset;
+import io.lockstep.internal.catalyst.Datasets;
+import io.lockstep.core.internal.vector.Exchange;
+import io.lockstep.core.internal.vector.Expr;
+import io.lockstep.barrier.internal.data.HandedOn;
+import io.lockstep.internal.catalyst.IndexedRows;
+import java.util.stream.IntStream;
+import org.apache.spark.sql.catalyst.InternalRow;
+import java.util.Iterator;
+import org.apache.spark.api.java.JavaPairRDD;
+import org.apache.spark.api.java.JavaRDD;
+import java.util.List;
+import java.util.Objects;
+import io.lockstep.core.internal.memory.Region;
+import org.apache.spark.sql.Row;
+import io.lockstep.internal.Session;
+import io.lockstep.core.internal.vector.Span;
+import java.util.function.Supplier;
+import scala.Tuple2;
+/**
+ * A copy of a vector as Spark partitions, one for each block and on its executor. They are made of
+ * chunks: a first index and a stride, and an array. Those are tuples, which Kryo too can spill.
+ */
+final class Partitions {
+  private static final int CHUNK = 1 << 16;
+
+  private Partitions() {}
+
+  static Dataset<Row> toDataFrame(Expr<Input> expr) {
+    JavaRDD<InternalRow> rows = chunks(expr, "toDataFrame").flatMap(chunk -> IndexedRows.write(indices(chunk), chunk._2()));
+    return Datasets.fromRows(session(expr, "toDataFrame").spark(), rows.rdd(), IndexedRows.schema(expr.type()));
+  }
+
+  static JavaPairRDD<Long, Number> toRdd(Expr<Input> expr) {
+    return chunks(expr, "toRDD")
+        .flatMapToPair(
+            chunk -> {
+              Span indices = indices(chunk);
+              return IntStream.range(0, (int) indices.count())
+                  .mapToObj(i -> new Tuple2<>(indices.at(i), (Number) Array.get(chunk._2(), i)))
+                  .iterator();
+            });
+  }
+
+  private static JavaRDD<Tuple2<long[], Object>> chunks(Expr<Input> expr, String what) {
+    Session session = session(expr, what);
+    List<HandedOn<Tuple2<long[], Object>>> attempts = new ArrayList<>();
+    List<Stored> operands = Engine.pin(List.of(expr));
+    try {
+      Engine.<Boolean>runPinned(what, List.of(expr),
+          layout -> {
+            attempts.add(0, new HandedOn<>(session.cluster().context(), Objects.requireNonNull(layout), what));
+            int rdd = attempts.get(0).id();
+            return work -> {
+              try (Block block = work.first().open(work.first().shares(), work.first().placement())) {
+                Blocks.put(rdd, work.site().rank(), cut(block, work.site().rank()));
+              }
+              return true;
+            };
+          });
+      return attempts.remove(0).toJavaRDD();
+    } finally {
+      attempts.forEach(failed -> failed.unpersist(false));
+      operands.forEach(Stored::unpin);
+    }
+  }
+
+  private static Iterator<Tuple2<long[], Object>> cut(Block block, int rank) {
+    List<Supplier<Tuple2<long[], Object>>> chunks = new ArrayList<>();
+    long offset = 0;
+    for (Span span : block.distribution().spans().get(rank)) {
+      for (long done = 0; done < span.count(); done += CHUNK) {
+        Region values = block.region().slice(offset + done, Math.min(CHUNK, span.count() - done));
+        long[] indices = {span.at(done), span.stride()};
+        chunks.add(
+            () -> {
+              Object array = Exchange.newArray(values.type(), (int) values.length());
+              values.copyTo(Region.of(array));
+              return new Tuple2<>(indices, array);
+            });
+      }
+      offset += span.count();
+    }
+    return chunks.stream().map(Supplier::get).iterator();
+  }
+
+  private static Span indices(Tuple2<long[], Object> chunk) {
+    return new Span(chunk._1()[0], (int) chunk._1()[1], Array.getLength(chunk._2()));
+  }
+
+  private static Session session(Expr<Input> expr, String what) {
+    Session session = Engine.session(List.of(expr));
+    if (session == null) {
+      throw new IllegalStateException(
+          "Only the driver can call %s. Assign the result to a vector that the function captured, and call it on that afterwards.".formatted(what));
+    }
+    return session;
+  }
+}

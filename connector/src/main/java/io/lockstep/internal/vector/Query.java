@@ -1,0 +1,116 @@
+package io.lockstep.internal.vector;
+
+import io.lockstep.core.internal.vector.Algorithms;
+import java.util.ArrayList;
+import java.util.stream.Collectors;
+import java.util.concurrent.CompletableFuture;
+import io.lockstep.core.DataType;
+import io.lockstep.DistributedVector;
+import io.lockstep.core.internal.vector.Expr;
+import io.lockstep.core.internal.vector.Fold;
+import java.util.function.Function;
+import io.lockstep.core.internal.vector.Keys;
+import java.util.List;
+import io.lockstep.core.internal.vector.Op;
+import static java.lang.Double.longBitsToDouble;
+
+/** Folds of expressions, and how their words become a result. */
+public final class Query<T> {
+  private final String name;
+  private final List<Expr<Input>> exprs;
+  private final List<Fold> folds;
+  private final Function<List<long[]>, T> finish;
+
+  private Query(String name, List<Expr<Input>> exprs, List<Fold> folds, Function<List<long[]>, T> finish) {
+    this.name = name;
+    this.exprs = exprs;
+    this.folds = folds;
+    this.finish = finish;
+  }
+
+  public T get() {
+    return finish.apply(exprs.isEmpty() ? List.of() : Engine.run(name, exprs, job(folds)));
+  }
+
+  public CompletableFuture<T> async() {
+    return exprs.isEmpty() ? CompletableFuture.completedFuture(get()) : Engine.runAsync(name, exprs, job(folds)).thenApply(finish);
+  }
+
+  public <U> Query<U> map(Function<T, U> function) {
+    return new Query<>(name, exprs, folds, finish.andThen(function));
+  }
+
+  public static <T> Query<List<T>> together(List<Query<? extends T>> queries) {
+    return new Query<>(
+        queries.stream().map(query -> query.name).collect(Collectors.joining(", ")),
+        queries.stream().flatMap(query -> query.exprs.stream()).toList(),
+        queries.stream().flatMap(query -> query.folds.stream()).toList(),
+        words -> {
+          List<T> results = new ArrayList<>();
+          int next = 0;
+          for (Query<? extends T> query : queries) {
+            results.add(query.finish.apply(words.subList(next, next + query.folds.size())));
+            next += query.folds.size();
+          }
+          return List.copyOf(results);
+        });
+  }
+
+  /** A {@code Double} or a {@code Long}. */
+  public static Query<Number> sum(DistributedVector x) {
+    Expr<Input> values = LazyVector.exprOf(x).wide();
+    return of("sum", values, Fold.sumOf(values.type()), words -> values.type().isFloatingPoint() ? (Number) longBitsToDouble(words[0]) : (Number) words[0]);
+  }
+
+  /** The sum of the products, each taken in a double or a long. */
+  public static Query<Number> dot(DistributedVector x, DistributedVector y) {
+    return sum(wide(x).times(wide(y)));
+  }
+
+  public static Query<Double> variance(DistributedVector x) {
+    return of("variance", LazyVector.exprOf(x).cast(DataType.FLOAT64), Fold.MOMENTS, words -> words[0] < 2 ? Double.NaN : longBitsToDouble(words[2]) / (double) (words[0] - 1));
+  }
+
+  /** The least value, as a {@code Double} or a {@code Long}, and its first index. */
+  public record Extreme(Number value, long index) {}
+
+  public static Query<Extreme> minimum(DistributedVector x) {
+    Limits.checkNotEmpty(x.length(), "minimum");
+    DataType type = x.type();
+    return of("minimum", LazyVector.exprOf(x).minimumKey(), Fold.LEAST, words -> extreme(type, words[0], words));
+  }
+
+  public static Query<Extreme> maximum(DistributedVector x) {
+    Limits.checkNotEmpty(x.length(), "maximum");
+    DataType type = x.type();
+    return of("maximum", LazyVector.exprOf(x).maximumKey(), Fold.LEAST, words -> extreme(type, ~words[0], words));
+  }
+
+  public static Query<long[]> histogram(DistributedVector x, double low, double high, int bins) {
+    Limits.checkRange("The number of bins", bins, 1, Limits.RESULTS);
+    if (!(low < high && Double.isFinite((high - low) * bins))) {
+      throw new IllegalArgumentException("A histogram cannot go from %s to %s. Give finite bounds, the lower one first.".formatted(low, high));
+    }
+    Expr<Input> value = LazyVector.exprOf(x).cast(DataType.FLOAT64);
+    Expr<Input> inside = value.beside(low).with(Op.LESS_OR_EQUAL, value).with(Op.MIN, value.with(Op.LESS_OR_EQUAL, high));
+    Expr<Input> bin = value.with(Op.SUBTRACT, low).with(Op.MULTIPLY, bins).with(Op.DIVIDE, high - low).cast(DataType.INT64).with(Op.MIN, bins - 1);
+    return of("histogram", bin.where(inside, bin.beside(-1)), new Fold(Fold.Kind.COUNTS, bins), words -> words);
+  }
+
+  private static DistributedVector wide(DistributedVector x) {
+    return x.cast(x.type().isFloatingPoint() ? DataType.FLOAT64 : DataType.INT64);
+  }
+
+  /** The keys of NaN, {@code Long.MIN_VALUE} and its complement, decode to NaN as they are. */
+  private static Extreme extreme(DataType type, long key, long[] words) {
+    return new Extreme(type.isFloatingPoint() ? (Number) Keys.toDouble(key, DataType.FLOAT64) : (Number) key, words[1]);
+  }
+
+  private static <T> Query<T> of(String name, Expr<Input> expr, Fold fold, Function<long[], T> finish) {
+    return new Query<>(name, List.of(expr), List.of(fold), words -> finish.apply(words.get(0)));
+  }
+
+  private static Work.Job<List<long[]>> job(List<Fold> folds) {
+    return work -> Algorithms.reduce(work.formulas(), folds);
+  }
+}

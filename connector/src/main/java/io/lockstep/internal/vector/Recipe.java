@@ -1,0 +1,32 @@
+package io.lockstep.internal.vector;
+
+import io.lockstep.core.internal.vector.Block;
+import io.lockstep.core.internal.vector.Expr;
+import io.lockstep.barrier.internal.plan.Layout;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+/** How to make a stored vector's blocks, the first time and after a loss. */
+interface Recipe {
+  /** The expressions that the job works on. */
+  default List<Expr<Input>> operands() {
+    return List.of();
+  }
+
+  /** The job for these ranks. Inside a rank's function there is no layout. */
+  Work.Job<Block> prepare(@Nullable Layout layout);
+
+  /** Frees what {@link #prepare} needed. */
+  default void finish() {}
+
+  default List<Input> inputs() {
+    return operands().stream().flatMap(expr -> expr.sources().stream()).distinct().toList();
+  }
+
+  /** A recipe that is the same for any ranks. */
+  record Fixed(List<Expr<Input>> operands, Work.Job<Block> job) implements Recipe {
+    @Override
+    public Work.Job<Block> prepare(@Nullable Layout layout) {
+      return job;
+    }
+  }
+}

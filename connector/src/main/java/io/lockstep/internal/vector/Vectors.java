@@ -1,0 +1,115 @@
+package io.lockstep.internal.vector;
+
+import java.util.Arrays;
+import io.lockstep.core.internal.vector.Block;
+import io.lockstep.core.Communicator;
+import io.lockstep.core.DataType;
+import io.lockstep.DistributedVector;
+import io.lockstep.core.internal.vector.Distribution;
+import io.lockstep.core.internal.vector.Expr;
+import io.lockstep.barrier.internal.plan.Layout;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import java.util.Objects;
+import io.lockstep.core.Placement;
+import io.lockstep.barrier.internal.executor.Rank;
+import io.lockstep.barrier.internal.executor.RankJob;
+import io.lockstep.internal.run.RankScope;
+import java.io.Serializable;
+import io.lockstep.internal.Session;
+import io.lockstep.core.internal.vector.Site;
+/** Makes vectors from blocks, and blocks from vectors, for matrices and other parts of Lockstep. */
+public final class Vectors {
+  /** Makes every rank's block. It is called again to rebuild them. */
+  public interface Maker {
+    RankJob<Block> prepare(Layout layout);
+  }
+
+  /** A vector as a stage's job can carry it. */
+  public static final class Operand implements Serializable {
+    private static final long serialVersionUID = 1L;
+
+    private final Term term;
+
+    private Operand(Term term) {
+      this.term = term;
+    }
+
+    /** A collective: this rank's block in that layout and place. The caller closes it. */
+    public Block open(Rank rank, Communicator comm, Distribution distribution, Placement placement) {
+      return term.open(rank, comm, "an aligned vector").open(distribution, placement);
+    }
+  }
+
+  private Vectors() {}
+
+  public static Site site(Rank rank, Communicator comm) {
+    return new Site(comm, rank.memory(), rank.cores(), "a vector");
+  }
+
+  /**
+   * Makes a vector now, in one stage.
+   *
+   * @param operands the vectors that the maker reads, so that a rebuild can refuse changed ones
+   */
+  public static DistributedVector make(Session session, String what, DataType type, Maker maker, DistributedVector... operands) {
+    List<Expr<Input>> exprs = Arrays.stream(operands).map(LazyVector::exprOf).toList();
+    var recipe =
+        new Recipe() {
+          @Override
+          public List<Expr<Input>> operands() {
+            return exprs;
+          }
+
+          @Override
+          public Work.Job<Block> prepare(@Nullable Layout layout) {
+            return asJob(maker.prepare(Objects.requireNonNull(layout)));
+          }
+        };
+    exprs.forEach(expr -> checkSession(session, expr));
+    return new LazyVector(Engine.make(session, what, type, recipe));
+  }
+
+  /** Inside a rank's function: the vector that takes over this rank's block. */
+  public static DistributedVector adopt(String what, Block block) {
+    Stored stored = Stored.of(null, what, block.values().type(), null);
+    stored.settle(block);
+    return new LazyVector(stored);
+  }
+
+  /** On the driver, while preparing a stage: restores the vector on these ranks. */
+  public static Operand operand(Session session, DistributedVector vector, Layout layout) {
+    Expr<Input> expr = LazyVector.exprOf(vector);
+    checkSession(session, expr);
+    return operand(expr, layout);
+  }
+
+  /** Inside a rank's function: as {@link Operand#open}. */
+  public static Block open(DistributedVector vector, Distribution distribution, Placement placement) {
+    RankScope scope = RankScope.current();
+    return operand(LazyVector.exprOf(vector), null).open(scope.rank(), scope.comm(), distribution, placement);
+  }
+
+  private static Operand operand(Expr<Input> expr, @Nullable Layout layout) {
+    List<Stored> pinned = Engine.pin(List.of(expr));
+    try {
+      return new Operand(Engine.terms(List.of(expr), layout).get(0));
+    } finally {
+      pinned.forEach(Stored::unpin);
+    }
+  }
+
+  private static void checkSession(Session session, Expr<Input> expr) {
+    session.checkSame(expr.sources().get(0).stored().session());
+  }
+
+  private static Work.Job<Block> asJob(RankJob<Block> job) {
+    return work -> {
+      try {
+        return job.run(work.rank(), work.site().comm());
+      } catch (Exception e) {
+        throw e instanceof RuntimeException unchecked ? unchecked : new IllegalStateException(e);
+      }
+    };
+  }
+}

@@ -1,0 +1,158 @@
+package io.lockstep.core.internal.cuda;
+
+import io.lockstep.core.internal.memory.Allocation;
+import java.util.Arrays;
+import io.lockstep.core.DataType;
+import io.lockstep.core.internal.vector.Fold;
+import java.util.List;
+import java.util.stream.LongStream;
+import io.lockstep.core.internal.memory.MemoryPool;
+import io.lockstep.core.internal.vector.Program;
+import io.lockstep.core.internal.memory.Region;
+import io.lockstep.core.internal.vector.VectorKernels;
+/** The local work on vectors, on one GPU. Everything is ordered on the device's stream. */
+public final class CudaVectorKernels implements VectorKernels {
+  private static final KernelSource ORDER = KernelSource.resource("vector_order.cu");
+  private static final int WARP = 32;
+  private static final int DIGIT_BITS = 8;
+
+  /** Enough warps to fill a GPU, with a sort's table of counts at 8 MiB. */
+  private static final int MOST_WARPS = 4096;
+
+  /** Fewer, and that table would outweigh the keys. */
+  private static final int ELEMENTS_PER_WARP = 4096;
+
+  private final MemoryPool pool;
+  private final CudaDevice device;
+
+  public CudaVectorKernels(MemoryPool pool) {
+    this.pool = pool;
+    this.device = CudaDevice.of(pool);
+  }
+
+  static KernelSource orderSource(DataType type) {
+    return ORDER.define("T", FusedSource.typeName(type));
+  }
+
+  @Override
+  public void evaluate(Program program, List<Region> inputs, Region target) {
+    device
+        .generatedKernel(FusedSource.of(program, null), "fused")
+        .launchOver(target.length(), arguments(program, inputs, target.length(), target, 0));
+  }
+
+  @Override
+  public long[] fold(Program program, List<Region> inputs, long count, Fold fold) {
+    long[] total = fold.empty();
+    if (count == 0) {
+      return total;
+    }
+    Kernel kernel = device.generatedKernel(FusedSource.of(program, fold), "fused");
+    long threads = Math.min(count, kernel.residentThreads());
+    boolean counts = fold.kind() == Fold.Kind.COUNTS;
+    long[] parts = new long[fold.words() * (counts ? 1 : (int) ((threads - 1) / Kernel.BLOCK_THREADS + 1))];
+    try (Allocation out = words(parts.length)) {
+      if (counts) {
+        Region.of(parts).copyTo(out.region());
+      }
+      kernel.launch(threads, arguments(program, inputs, count, out.region(), fold.words()));
+      out.region().copyTo(Region.of(parts));
+    }
+    for (int at = 0; at < parts.length; at += fold.words()) fold.merge(total, parts, at);
+    return total;
+  }
+
+  @Override
+  public void copy(Region from, int fromStride, Region to, int toStride, long count) {
+    kernel(from, "strided_copy").launchOver(count, from.address(), fromStride, to.address(), toStride, count);
+  }
+
+  @Override
+  public void scan(Region data, long carry) {
+    int warps = warps(data);
+    try (Allocation sums = words(warps)) {
+      long address = sums.region().address();
+      kernel(data, "stretch_sums").launch((long) warps * WARP, data.address(), data.length(), address);
+      toStarts(sums.region(), Fold.sumOf(data.type()), carry);
+      kernel(data, "scan").launch((long) warps * WARP, data.address(), data.length(), address);
+    }
+  }
+
+  @Override
+  public void compact(Region values, Region mask, Region target) {
+    int warps = warps(values);
+    try (Allocation counts = words(warps)) {
+      long address = counts.region().address();
+      kernel(values, "count_kept").launch((long) warps * WARP, mask.address(), mask.length(), address);
+      toStarts(counts.region(), Fold.LONG_SUM, 0);
+      kernel(values, "compact").launch((long) warps * WARP, values.address(), mask.address(), mask.length(), address, target.address());
+    }
+  }
+
+  /** The number of passes is even, so the keys end where they began. */
+  @Override
+  public void sort(Region keys, Region spare) {
+    int warps = warps(keys);
+    try (Allocation counts = words(warps << DIGIT_BITS)) {
+      long table = counts.region().address();
+      for (int pass = 0; pass < keys.type().bytes(); pass++) {
+        long from = (pass % 2 == 0 ? keys : spare).address();
+        long to = (pass % 2 == 0 ? spare : keys).address();
+        int shift = pass * DIGIT_BITS;
+        kernel(keys, "count_digits").launch((long) warps * WARP, from, keys.length(), shift, table);
+        scan(counts.region(), 0);
+        kernel(keys, "scatter_digits").launch((long) warps * WARP, from, keys.length(), shift, table, to);
+      }
+    }
+  }
+
+  @Override
+  public void merge(Region keys, Region spare, long[] runs) {
+    if (Arrays.stream(runs).filter(run -> run > 0).count() > 1) {
+      sort(keys, spare);
+    }
+  }
+
+  @Override
+  public long[] countUpTo(Region sorted, long[] bounds) {
+    long[] counts = new long[bounds.length];
+    try (Allocation both = words(bounds.length)) {
+      Region.of(bounds).copyTo(both.region());
+      kernel(sorted, "count_up_to").launchOver(bounds.length, sorted.address(), sorted.length(), both.region().address(), bounds.length);
+      both.region().copyTo(Region.of(counts));
+    }
+    return counts;
+  }
+
+  /** Replaces each stretch's figure by the sum of the carry and the figures before it. */
+  private static void toStarts(Region figures, Fold sum, long carry) {
+    long[] each = new long[(int) figures.length()];
+    figures.copyTo(Region.of(each));
+    long[] starts = new long[each.length];
+    long[] total = {carry};
+    for (int i = 0; i < each.length; i++) {
+      starts[i] = total[0];
+      sum.merge(total, each, i);
+    }
+    Region.of(starts).copyTo(figures);
+  }
+
+  /** Whole blocks of warps, since the kernels count the warps that were launched. */
+  private static int warps(Region data) {
+    int perBlock = Kernel.BLOCK_THREADS / WARP;
+    return (int) Math.min(MOST_WARPS, (data.length() / ELEMENTS_PER_WARP / perBlock + 1) * perBlock);
+  }
+
+  /** Floats are only ever moved, which the kernels for ints do. */
+  private Kernel kernel(Region data, String function) {
+    return device.kernel(orderSource(data.type() == DataType.FLOAT32 ? DataType.INT32 : data.type()), function);
+  }
+
+  private Allocation words(int count) {
+    return pool.allocate("partial results", "DistributedVector", DataType.INT64, count);
+  }
+
+  private static long[] arguments(Program program, List<Region> inputs, long count, Region out, int words) {
+    return LongStream.concat(LongStream.of(count, out.address(), words), FusedSource.arguments(program, inputs)).toArray();
+  }
+}

@@ -1,0 +1,34 @@
+package io.lockstep.core.internal.vector;
+
+import io.lockstep.core.DataType;
+import java.util.function.DoubleUnaryOperator;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import java.io.Serializable;
+/** An expression as a list in which each step uses earlier ones. The last is the result. */
+public record Program(List<Step> steps) implements Serializable {
+  /** A function that can travel to the ranks. */
+  public interface Lambda extends DoubleUnaryOperator, Serializable {}
+
+  /**
+   * One node.
+   *
+   * @param arguments positions of earlier steps
+   * @param word for an input, its number; for a scalar, a long or the bits of a double
+   */
+  public record Step(Op op, DataType type, List<Integer> arguments, long word, @Nullable Lambda lambda)
+      implements Serializable {}
+
+  public DataType type() {
+    return steps.get(steps.size() - 1).type();
+  }
+
+  public boolean needsHost() {
+    return steps.stream().anyMatch(step -> step.op() == Op.MAP);
+  }
+
+  /** Whether the result is its one input, as it is. */
+  boolean isIdentity() {
+    return steps.size() == 1 && steps.get(0).op() == Op.INPUT;
+  }
+}

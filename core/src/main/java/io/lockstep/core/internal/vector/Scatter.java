@@ -1,0 +1,87 @@
+package io.lockstep.core.internal.vector;
+
+import java.util.Arrays;
+import io.lockstep.core.Buffer;
+import io.lockstep.core.Communicator;
+import io.lockstep.core.DataType;
+import java.util.stream.IntStream;
+import io.lockstep.core.LockstepException;
+import io.lockstep.core.internal.memory.ManagedBuffer;
+import io.lockstep.core.Placement;
+import io.lockstep.core.ReduceOp;
+/** Puts values where their indices say. */
+public final class Scatter {
+  private Scatter() {}
+
+  /**
+   * A collective: the vector, in the block layout, that has each value at its index. The indices
+   * must be within the length, and they and the values on the host in one layout.
+   *
+   * @param column what errors call the indices
+   */
+  public static Block byIndex(Site site, Block indices, Block values, String column) {
+    Communicator comm = site.comm();
+    long length = values.distribution().length();
+    long count = values.values().length();
+    DataType type = values.values().type();
+    long[] starts = IntStream.range(0, comm.size()).mapToLong(rank -> Distribution.start(length, comm.size(), rank)).toArray();
+    var index = new Words(indices.region());
+    long[] sendCounts = new long[comm.size()];
+    for (long i = 0; i < count; i++) sendCounts[owner(starts, index.get(i))]++;
+    long[] receiveCounts = new long[comm.size()];
+    comm.allToAll(Buffer.wrap(sendCounts), Buffer.wrap(receiveCounts));
+    long received = Arrays.stream(receiveCounts).sum();
+    try (ManagedBuffer places = site.buffer(received, DataType.INT64, Placement.HOST);
+        ManagedBuffer arrived = site.buffer(received, type, Placement.HOST)) {
+      send(site, index, starts, indices.values(), sendCounts, places, receiveCounts);
+      send(site, index, starts, values.values(), sendCounts, arrived, receiveCounts);
+      return site.make(site.blocks(length), type, Placement.HOST, result -> place(site, places, arrived, result, column));
+    }
+  }
+
+  private static void send(Site site, Words index, long[] starts, ManagedBuffer data, long[] sendCounts, Buffer into, long[] receiveCounts) {
+    long[] next = new long[starts.length];
+    for (int rank = 1; rank < next.length; rank++) next[rank] = next[rank - 1] + sendCounts[rank - 1];
+    try (ManagedBuffer packed = site.buffer(data.length(), data.type(), Placement.HOST)) {
+      var from = new Words(data.region());
+      var to = new Words(packed.region());
+      for (long i = 0; i < data.length(); i++) to.set(next[owner(starts, index.get(i))]++, from.get(i));
+      site.comm().allToAll(packed, sendCounts, into, receiveCounts);
+    }
+  }
+
+  private static void place(Site site, ManagedBuffer places, ManagedBuffer arrived, Block result, String column) {
+    long first = result.distribution().spans().get(site.rank()).get(0).first();
+    long count = result.values().length();
+    var index = new Words(places.region());
+    var from = new Words(arrived.region());
+    var to = new Words(result.region());
+    long[] seen = new long[Math.toIntExact(count / Long.SIZE + 1)];
+    long[] repeatedAndMissing = {Long.MAX_VALUE, Long.MAX_VALUE};
+    for (long i = 0; i < places.length(); i++) {
+      long local = index.get(i) - first;
+      if ((seen[(int) (local >>> 6)] & 1L << local) != 0) {
+        repeatedAndMissing[0] = Math.min(repeatedAndMissing[0], first + local);
+      }
+      seen[(int) (local >>> 6)] |= 1L << local;
+      to.set(local, from.get(i));
+    }
+    for (long local = count - 1; local >= 0; local--) {
+      if ((seen[(int) (local >>> 6)] & 1L << local) == 0) {
+        repeatedAndMissing[1] = first + local;
+      }
+    }
+    site.comm().allReduce(repeatedAndMissing, ReduceOp.MIN);
+    if (repeatedAndMissing[0] != Long.MAX_VALUE) {
+      throw new LockstepException(
+          "In column '%s', index %d is repeated and index %d is missing. Each index from 0 to %d must occur once."
+              .formatted(column, repeatedAndMissing[0], repeatedAndMissing[1], result.distribution().length() - 1));
+    }
+  }
+
+  /** Only empty blocks share a start, and that is the length, which no index reaches. */
+  private static int owner(long[] starts, long index) {
+    int found = Arrays.binarySearch(starts, index);
+    return found >= 0 ? found : -found - 2;
+  }
+}

@@ -1,0 +1,143 @@
+package io.lockstep.core.internal.vector;
+
+import java.util.Arrays;
+import io.lockstep.core.Buffer;
+import io.lockstep.core.DataType;
+import java.util.stream.IntStream;
+import java.util.List;
+import java.util.stream.LongStream;
+import io.lockstep.core.internal.memory.ManagedBuffer;
+import io.lockstep.core.Placement;
+import io.lockstep.core.ReduceOp;
+import io.lockstep.core.internal.memory.Region;
+/**
+ * Order statistics over all ranks, on the integers of {@link Expr#key}. Each rank sorts its own
+ * keys, and all then search together for the key at a global position. So a sort's blocks come out
+ * even, whatever the values. Every method is a collective.
+ */
+public final class Sorting {
+  private Sorting() {}
+
+  /** The values of this type that the keys stand for, rising, in the block layout. */
+  public static Block sort(Formula keys, DataType type) {
+    Site site = keys.site();
+    Placement placement = keys.placement();
+    Distribution target = site.blocks(keys.distribution().length());
+    VectorKernels kernels = site.kernels(placement);
+    // In the block layout, each rank sends as many keys as it receives: two buffers are enough.
+    return site.make(target, type, placement,
+        result -> {
+          try (Block sorted = keys.compute(target, placement)) {
+            Region received = result.region().as(sorted.values().type());
+            kernels.sort(sorted.region(), received);
+            long[] sendCounts = split(site, sorted);
+            long[] receiveCounts = new long[sendCounts.length];
+            site.comm().allToAll(Buffer.wrap(sendCounts), Buffer.wrap(receiveCounts));
+            site.comm().allToAll(sorted.values(), sendCounts, ManagedBuffer.viewing(result.values().allocation(), received), receiveCounts);
+            kernels.merge(received, sorted.region(), receiveCounts);
+            if (type.isFloatingPoint()) {
+              kernels.evaluate(Expr.input("keys", received.type()).unkey(type).program(), List.of(received), result.region());
+            }
+          }
+        });
+  }
+
+  /** The distinct values, rising, in the block layout. */
+  public static Block unique(Formula keys, DataType type) {
+    Site site = keys.site();
+    DataType keyType = keys.program().type();
+    long length = keys.distribution().length();
+    try (Block sorted = sort(keys, keyType);
+        Block previous = Exchange.window(site, sorted, -1, length)) {
+      Expr<String> key = Expr.input("keys", keyType);
+      Expr<String> index = Expr.index(Distribution.start(length, site.comm().size(), site.rank()));
+      Expr<String> isNew = key.with(Op.EQUAL, Expr.input("previous", keyType)).not().with(Op.MAX, index.not());
+      return Algorithms.filter(
+          new Formula(site, key.unkey(type).program(), List.of(sorted)),
+          new Formula(site, isNew.program(), List.of(sorted, previous)));
+    }
+  }
+
+  /** The keys that a sort would put at these positions. No key leaves its rank. */
+  public static long[] select(Formula keys, long[] positions) {
+    try (Block sorted = sortLocally(keys)) {
+      return search(keys.site(), sorted, positions);
+    }
+  }
+
+  /** The {@code k} greatest keys, falling. There must be that many. */
+  public static long[] greatest(Formula keys, int k) {
+    Site site = keys.site();
+    try (Block sorted = sortLocally(keys)) {
+      long below = cuts(site, sorted, new long[] {sorted.distribution().length() - k})[0];
+      long count = sorted.values().length() - below;
+      long[] counts = site.comm().allGather(new long[] {count});
+      var tail = new Block(Distribution.inRankOrder(counts), (ManagedBuffer) sorted.values().slice(below, count));
+      var all = new Words(Region.of(Exchange.toArray(site, tail, rank -> Span.between(0, k))));
+      long[] rising = LongStream.range(0, k).map(all::get).sorted().toArray();
+      return IntStream.range(0, k).mapToLong(i -> rising[k - 1 - i]).toArray();
+    }
+  }
+
+  private static Block sortLocally(Formula keys) {
+    Site site = keys.site();
+    return site.make(keys.shares(), keys.program().type(), keys.placement(),
+        block -> {
+          keys.storeIn(block);
+          try (Block spare = site.allocate(keys.shares(), keys.program().type(), keys.placement())) {
+            site.kernels(keys.placement()).sort(block.region(), spare.region());
+          }
+        });
+  }
+
+  /** How many of this rank's sorted keys belong to each rank. */
+  private static long[] split(Site site, Block sorted) {
+    int ranks = site.comm().size();
+    long length = sorted.distribution().length();
+    long[] cuts = cuts(site, sorted, IntStream.rangeClosed(0, ranks).mapToLong(rank -> Distribution.start(length, ranks, rank)).toArray());
+    return IntStream.range(0, ranks).mapToLong(rank -> cuts[rank + 1] - cuts[rank]).toArray();
+  }
+
+  /** For each global position, how many of this rank's keys come before it. Ties go by rank. */
+  private static long[] cuts(Site site, Block sorted, long[] positions) {
+    VectorKernels kernels = site.kernels(sorted.values().placement());
+    long[] keys = search(site, sorted, positions);
+    long[] upTo = kernels.countUpTo(sorted.region(), keys);
+    long[] below = kernels.countUpTo(sorted.region(), Arrays.stream(keys).map(key -> key - 1).toArray());
+    Arrays.setAll(below, i -> keys[i] == Long.MIN_VALUE ? 0 : below[i]);
+    long[] ties = IntStream.range(0, keys.length).mapToLong(i -> upTo[i] - below[i]).toArray();
+    long[] earlierTies = new long[keys.length];
+    site.comm().exclusiveScan(Buffer.wrap(ties), Buffer.wrap(earlierTies), ReduceOp.SUM);
+    long[] allBelow = below.clone();
+    site.comm().allReduce(allBelow, ReduceOp.SUM);
+    return IntStream.range(0, keys.length)
+        .mapToLong(i -> below[i] + Math.max(0, Math.min(ties[i], positions[i] - allBelow[i] - earlierTies[i])))
+        .toArray();
+  }
+
+  /**
+   * For each position, the least key with more than that many keys up to it. It settles four bits a
+   * round, from the top.
+   */
+  private static long[] search(Site site, Block sorted, long[] positions) {
+    int bits = 4;
+    int probes = (1 << bits) - 1;
+    int width = sorted.values().type().bytes() * Byte.SIZE;
+    VectorKernels kernels = site.kernels(sorted.values().placement());
+    long[] keys = new long[positions.length];
+    Arrays.fill(keys, -1L << (width - 1));
+    long[] bounds = new long[positions.length * probes];
+    for (int shift = width - bits; shift >= 0; shift -= bits) {
+      long step = 1L << shift;
+      Arrays.setAll(bounds, i -> keys[i / probes] + (i % probes + 1) * step - 1);
+      long[] counts = kernels.countUpTo(sorted.region(), bounds);
+      site.comm().allReduce(counts, ReduceOp.SUM);
+      for (int i = 0; i < counts.length; i++) {
+        if (counts[i] <= positions[i / probes]) {
+          keys[i / probes] += step;
+        }
+      }
+    }
+    return keys;
+  }
+}
