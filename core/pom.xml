@@ -37,6 +37,13 @@
       <artifactId>jna</artifactId>
       <version>5.18.1</version>
     </dependency>
+    <!-- Spark ships this BLAS. It takes a native library, the Vector API or plain Java, whichever is at hand. -->
+    <dependency>
+      <groupId>dev.ludovic.netlib</groupId>
+      <artifactId>blas</artifactId>
+      <version>3.0.4</version>
+      <scope>provided</scope>
+    </dependency>
     <dependency>
       <groupId>org.slf4j</groupId>
       <artifactId>slf4j-api</artifactId>

@@ -23,6 +23,7 @@ public final class CudaDevice implements Device {
   private final DeviceHeap heap;
   private final Uploaders uploaders;
   private final Modules modules;
+  private final Cublas cublas;
   private final KernelSource arithmetic = KernelSource.resource("arithmetic.cu");
 
   private CudaDevice(Context context, NativeLibraries libraries) {
@@ -31,6 +32,7 @@ public final class CudaDevice implements Device {
     heap = new DeviceHeap(context, lane.stream());
     uploaders = new Uploaders(context);
     modules = new Modules(context, lane.stream(), libraries);
+    cublas = new Cublas(context, Handles.value(lane.stream()), libraries);
   }
 
   /**
@@ -73,6 +75,10 @@ public final class CudaDevice implements Device {
   /** As {@link #kernel}, for sources without number. Launch it at once: it is not kept for good. */
   Kernel generatedKernel(KernelSource source, String function) {
     return context.get(() -> modules.generatedKernel(source, function));
+  }
+
+  Cublas cublas() {
+    return cublas;
   }
 
   /** The stream as JCuda has it. The object is the caller's own. */
@@ -175,6 +181,7 @@ public final class CudaDevice implements Device {
   public void close() {
     context.close(
         () -> {
+          cublas.close();
           uploaders.close();
           heap.close();
           modules.close();

@@ -1,0 +1,82 @@
+package io.lockstep.core.internal.block;
+
+import io.lockstep.core.Communicator;
+import io.lockstep.core.ReduceOp;
+import java.util.Arrays;
+import java.util.List;
+
+/** Gram, covariance and correlation of all ranks' rows. Every rank gets the same bits. */
+public record SecondMoments(Communicator comm, MatrixKernels kernels, List<Segment> segments) {
+  /** The result is then 128 MiB, on every rank's heap and on the driver's. */
+  public static final int MAX_WIDTH = 4096;
+
+  public double[][] gram(int width) {
+    return about(new double[width]);
+  }
+
+  /**
+   * Products are summed about a centre that is within one standard deviation of the mean, so that
+   * the correction to the mean cancels nothing. Where zero is such a centre it is taken, and sparse
+   * rows stay sparse. Any other column is at least half full, so filling it in costs little.
+   *
+   * @param moments all the figures, of all ranks' rows
+   */
+  public double[][] covariance(ColumnMoments moments) {
+    int width = moments.width();
+    double[] centre = new double[width];
+    double[] gap = new double[width];
+    for (int c = 0; c < width; c++) {
+      // The rounded mean of equal values can differ from them, and would give them a spread.
+      boolean constant = moments.min[c] == moments.max[c];
+      double mean = constant ? moments.min[c] : moments.mean(c);
+      boolean far = constant || mean * mean * moments.count[c] > moments.deviations[c];
+      centre[c] = far ? mean : 0;
+      gap[c] = mean - centre[c];
+    }
+    double[][] result = about(centre);
+    for (int i = 0; i < width; i++) {
+      double n = moments.count[i];
+      for (int j = 0; j < width; j++) {
+        result[i][j] = n < 2 ? Double.NaN : (result[i][j] - n * (gap[i] * gap[j])) / (n - 1);
+      }
+    }
+    return result;
+  }
+
+  /** Pearson's. The diagonal is 1 wherever the column has a spread, and a constant one is NaN. */
+  public double[][] correlation(ColumnMoments moments) {
+    double[][] result = covariance(moments);
+    double[] spread = new double[result.length];
+    Arrays.setAll(spread, c -> Math.sqrt(result[c][c]));
+    for (int i = 0; i < spread.length; i++) {
+      for (int j = 0; j < spread.length; j++) {
+        double r = result[i][j] / (spread[i] * spread[j]);
+        result[i][j] = i == j && !Double.isNaN(r) ? 1 : Math.max(-1, Math.min(1, r));
+      }
+    }
+    return result;
+  }
+
+  /** Only the triangle travels. */
+  private double[][] about(double[] centre) {
+    int width = centre.length;
+    double[] triangle = pack(kernels.gram(segments, centre), width);
+    comm.allReduce(triangle, ReduceOp.SUM);
+    double[][] result = new double[width][width];
+    for (int j = 0, at = 0; j < width; j++) {
+      for (int i = 0; i <= j; i++, at++) {
+        result[i][j] = triangle[at];
+        result[j][i] = triangle[at];
+      }
+    }
+    return result;
+  }
+
+  private static double[] pack(double[] square, int width) {
+    double[] triangle = new double[width * (width + 1) / 2];
+    for (int j = 0; j < width; j++) {
+      System.arraycopy(square, j * width, triangle, j * (j + 1) / 2, j + 1);
+    }
+    return triangle;
+  }
+}

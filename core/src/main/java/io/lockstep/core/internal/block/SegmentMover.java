@@ -1,0 +1,132 @@
+package io.lockstep.core.internal.block;
+
+import io.lockstep.core.Buffer;
+import io.lockstep.core.Communicator;
+import io.lockstep.core.DataType;
+import io.lockstep.core.internal.memory.Allocation;
+import io.lockstep.core.internal.memory.Elements;
+import io.lockstep.core.internal.memory.ManagedBuffer;
+import io.lockstep.core.internal.memory.MemoryPool;
+import io.lockstep.core.internal.memory.Region;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.ObjIntConsumer;
+
+/** Makes new segments of tiles, on this rank or another. Closing frees those not {@link #keep kept}. */
+public final class SegmentMover implements AutoCloseable {
+  private static final int DENSE = -1;
+
+  /** What a receiver must know first. A dense tile has {@link #DENSE} entries. */
+  private record Header(DataType type, int rows, int width, int firstEntry, int entries) {
+    static final int INTS = 5;
+
+    static Header of(Tile tile) {
+      DataType type = tile.segment().values().region().type();
+      if (tile.segment() instanceof Segment.Sparse sparse) {
+        Region starts = sparse.rowStarts().region();
+        int first = Elements.first(starts.slice(tile.from(), 1)).intValue();
+        int end = Elements.first(starts.slice((long) tile.from() + tile.rows(), 1)).intValue();
+        return new Header(type, tile.rows(), tile.width(), first, end - first);
+      }
+      return new Header(type, tile.rows(), tile.width(), 0, DENSE);
+    }
+
+    static Header of(int[] ints) {
+      return new Header(DataType.values()[ints[0]], ints[1], ints[2], ints[3], ints[4]);
+    }
+
+    int[] toInts() {
+      return new int[] {List.of(DataType.values()).indexOf(type), rows, width, firstEntry, entries};
+    }
+  }
+
+  private final MemoryPool pool;
+  private final String name;
+  private final String origin;
+  private final List<Allocation> owned = new ArrayList<>();
+
+  public SegmentMover(MemoryPool pool, String name, String origin) {
+    this.pool = pool;
+    this.name = name;
+    this.origin = origin;
+  }
+
+  public Segment copy(Tile tile) {
+    Header header = Header.of(tile);
+    List<Buffer> parts = parts(tile, header);
+    return build(header, (target, i) -> parts.get(i).copyTo(target));
+  }
+
+  public static void send(Tile tile, Communicator comm, int destination) {
+    Header header = Header.of(tile);
+    comm.send(Buffer.wrap(header.toInts()), destination);
+    parts(tile, header).forEach(part -> comm.send(part, destination));
+  }
+
+  public Segment receive(Communicator comm, int source) {
+    int[] ints = new int[Header.INTS];
+    comm.receive(Buffer.wrap(ints), source);
+    return build(Header.of(ints), (target, i) -> comm.receive(target, source));
+  }
+
+  /** A dense segment of doubles, with undefined contents. */
+  public Segment blank(int rows, int width) {
+    return build(new Header(DataType.FLOAT64, rows, width, 0, DENSE), (target, i) -> {});
+  }
+
+  /** Hands all the segments so far over to the caller. */
+  public void keep() {
+    owned.clear();
+  }
+
+  @Override
+  public void close() {
+    owned.forEach(Allocation::release);
+  }
+
+  /** In the order of {@link Segment#allocations}. */
+  private static List<Buffer> parts(Tile tile, Header header) {
+    Allocation values = tile.segment().values();
+    if (tile.segment() instanceof Segment.Sparse sparse) {
+      return List.of(
+          view(sparse.rowStarts(), tile.from(), tile.rows() + 1L),
+          view(sparse.columns(), header.firstEntry, header.entries),
+          view(values, header.firstEntry, header.entries));
+    }
+    return List.of(ManagedBuffer.viewing(values, tile.partOf(values.region(), tile.width())));
+  }
+
+  private Segment build(Header header, ObjIntConsumer<Buffer> fill) {
+    int rows = header.rows;
+    Segment segment =
+        header.entries == DENSE
+            ? new Segment.Dense(
+                rows, header.width, allocate(header.type, (long) rows * header.width))
+            : new Segment.Sparse(
+                rows,
+                header.width,
+                allocate(DataType.INT32, rows + 1L),
+                allocate(DataType.INT32, header.entries),
+                allocate(header.type, header.entries));
+    List<Allocation> parts = segment.allocations();
+    for (int i = 0; i < parts.size(); i++) {
+      fill.accept(ManagedBuffer.viewing(parts.get(i), parts.get(i).region()), i);
+    }
+    if (header.firstEntry > 0 && segment instanceof Segment.Sparse sparse) {
+      int[] starts = Elements.read(sparse.rowStarts().region(), new int[rows + 1]);
+      for (int row = 0; row <= rows; row++) starts[row] -= header.firstEntry;
+      Region.of(starts).copyTo(sparse.rowStarts().region());
+    }
+    return segment;
+  }
+
+  private Allocation allocate(DataType type, long length) {
+    Allocation allocation = pool.allocate(name, origin, type, length);
+    owned.add(allocation);
+    return allocation;
+  }
+
+  private static Buffer view(Allocation allocation, long offset, long length) {
+    return ManagedBuffer.viewing(allocation, allocation.region().slice(offset, length));
+  }
+}

@@ -1,0 +1,81 @@
+package io.lockstep.core.internal.block;
+
+import io.lockstep.core.DataType;
+import io.lockstep.core.internal.memory.Elements;
+import io.lockstep.core.internal.memory.Region;
+import java.util.Arrays;
+
+/**
+ * Brings one tile at a time onto the heap, as doubles, from the host or a GPU. Each read overwrites
+ * the arrays, which may be longer than the tile needs.
+ */
+public final class TileReader {
+  private double[] values = {};
+  private float[] floats = {};
+  private int[] columns = {};
+  private int[] starts = {};
+  private boolean sparse;
+  private int width;
+
+  /** Reads a tile, and returns its {@link #values}. */
+  public double[] read(Tile tile) {
+    Region cells = tile.segment().values().region();
+    sparse = tile.isSparse();
+    width = tile.width();
+    if (tile.segment() instanceof Segment.Sparse segment) {
+      starts = read(segment.rowStarts().region().slice(tile.from(), tile.rows() + 1L), starts);
+      int first = starts[0];
+      for (int row = 0; row <= tile.rows(); row++) starts[row] -= first;
+      columns = read(segment.columns().region().slice(first, starts[tile.rows()]), columns);
+      return widen(cells.slice(first, starts[tile.rows()]));
+    }
+    return widen(tile.partOf(cells, width));
+  }
+
+  /** The stored cells, row after row. */
+  public double[] values() {
+    return values;
+  }
+
+  /** The column of each of a sparse tile's values. */
+  public int[] columns() {
+    return columns;
+  }
+
+  /** Where a row of the tile begins among the values, and so where the one before it ends. */
+  public int start(int row) {
+    return sparse ? starts[row] : row * width;
+  }
+
+  /** A row of the tile, with all its zeros. */
+  public double[] denseRow(int row) {
+    if (!sparse) {
+      return Arrays.copyOfRange(values, start(row), start(row + 1));
+    }
+    double[] dense = new double[width];
+    for (int at = starts[row]; at < starts[row + 1]; at++) dense[columns[at]] = values[at];
+    return dense;
+  }
+
+  private double[] widen(Region cells) {
+    int n = (int) cells.length();
+    if (values.length < n) {
+      values = new double[n];
+    }
+    if (cells.type() == DataType.FLOAT64) {
+      return Elements.read(cells, values);
+    }
+    if (floats.length < n) {
+      floats = new float[n];
+    }
+    float[] narrow = Elements.read(cells, floats);
+    double[] wide = values;
+    for (int i = 0; i < n; i++) wide[i] = narrow[i];
+    return wide;
+  }
+
+  private static int[] read(Region ints, int[] reused) {
+    return Elements.read(
+        ints, reused.length < ints.length() ? new int[(int) ints.length()] : reused);
+  }
+}

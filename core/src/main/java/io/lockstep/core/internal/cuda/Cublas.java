@@ -1,0 +1,132 @@
+package io.lockstep.core.internal.cuda;
+
+import com.sun.jna.Library;
+import com.sun.jna.Native;
+import com.sun.jna.NativeLibrary;
+import io.lockstep.core.LockstepException;
+import io.lockstep.core.internal.natives.NativeLibraries;
+import io.lockstep.core.internal.natives.Wanted;
+import java.util.List;
+import java.util.function.ToIntFunction;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * cuBLAS on one device's stream, loaded at the first product. Matrices are device addresses of
+ * doubles, column after column with no padding. Calls only enqueue. Thread-safe.
+ */
+final class Cublas {
+  /** From {@code cublas_api.h}. Handles and device addresses are 64 bits; scalars are on the host. */
+  interface Functions extends Library {
+    int cublasCreate_v2(long[] handle);
+
+    int cublasDestroy_v2(long handle);
+
+    int cublasSetStream_v2(long handle, long stream);
+
+    String cublasGetStatusName(int status);
+
+    int cublasDgemv_v2(long handle, int trans, int m, int n, double[] alpha, long a, int lda,
+        long x, int incx, double[] beta, long y, int incy);
+
+    int cublasDgemm_v2(long handle, int transa, int transb, int m, int n, int k, double[] alpha,
+        long a, int lda, long b, int ldb, double[] beta, long c, int ldc);
+  }
+
+  private static final int OP_N = 0;
+  private static final int OP_T = 1;
+
+  private final Context context;
+  private final long stream;
+  private final NativeLibraries libraries;
+  private final double[] one = {1};
+  private final double[] zero = {0};
+  private @Nullable Functions functions;
+  private long handle;
+
+  Cublas(Context context, long stream, NativeLibraries libraries) {
+    this.context = context;
+    this.stream = stream;
+    this.libraries = libraries;
+  }
+
+  /** Finds a cuBLAS that a driver of this {@link Cuda#driverVersion} can run. */
+  static NativeLibrary open(NativeLibraries libraries, int driverVersion) {
+    boolean thirteen = driverVersion >= 13_000;
+    return libraries.open(
+        new Wanted(
+            "cuBLAS",
+            thirteen ? List.of("libcublas.so.13", "libcublas.so.12") : List.of("libcublas.so.12"),
+            "Install %s: the CUDA toolkit, conda's libcublas, or pip's nvidia-cublas-cu12."
+                .formatted(thirteen ? "version 12 or 13" : "version 12, to match the driver")));
+  }
+
+  static Functions bind(NativeLibrary library) {
+    return Native.load(
+        NativeLibraries.fileOf(library), Functions.class, NativeLibraries.OPEN_OPTIONS);
+  }
+
+  /** y += A x, where A is m x n. */
+  void addTimes(int m, int n, long a, long x, long y) {
+    call("cublasDgemv", f -> f.cublasDgemv_v2(handle, OP_N, m, n, one, a, m, x, 1, one, y, 1));
+  }
+
+  /** C = A' B, where A is k x m and B is k x n. */
+  void transposeTimes(int m, int n, int k, long a, long b, long c) {
+    if (m == 1) {
+      call("cublasDgemv", f -> f.cublasDgemv_v2(handle, OP_T, k, n, one, b, k, a, 1, zero, c, 1));
+    } else {
+      call(
+          "cublasDgemm",
+          f -> f.cublasDgemm_v2(handle, OP_T, OP_N, m, n, k, one, a, k, b, k, zero, c, m));
+    }
+  }
+
+  /** C += A A', where A is m x k. */
+  void addTimesOwnTranspose(int m, int k, long a, long c) {
+    call(
+        "cublasDgemm",
+        f -> f.cublasDgemm_v2(handle, OP_N, OP_T, m, m, k, one, a, m, a, m, one, c, m));
+  }
+
+  /** With the context current. */
+  synchronized void close() {
+    if (functions != null) {
+      functions.cublasDestroy_v2(handle);
+      functions = null;
+    }
+  }
+
+  private void call(String name, ToIntFunction<Functions> call) {
+    context.run(
+        () -> {
+          synchronized (this) {
+            Functions started = start();
+            check(started, name, call.applyAsInt(started));
+          }
+        });
+  }
+
+  private Functions start() {
+    if (functions == null) {
+      Functions bound = bind(open(libraries, Cuda.driverVersion()));
+      long[] created = {0};
+      check(bound, "cublasCreate", bound.cublasCreate_v2(created));
+      int status = bound.cublasSetStream_v2(created[0], stream);
+      if (status != 0) {
+        bound.cublasDestroy_v2(created[0]);
+      }
+      check(bound, "cublasSetStream", status);
+      handle = created[0];
+      functions = bound;
+    }
+    return functions;
+  }
+
+  private void check(Functions bound, String name, int status) {
+    if (status != 0) {
+      throw new LockstepException(
+          "%s failed with %s on %s. Check with nvidia-smi that it is healthy, and leave cuBLAS room by lowering spark.lockstep.memory.gpu."
+              .formatted(name, bound.cublasGetStatusName(status), context.name()));
+    }
+  }
+}
