@@ -3,53 +3,64 @@ package io.lockstep;
 import io.lockstep.core.DataType;
 import io.lockstep.core.internal.block.ColumnKernels.Measure;
 import io.lockstep.internal.Session;
-import io.lockstep.internal.matrix.LoadedMatrix;
+import io.lockstep.internal.matrix.MatrixHandle;
+import io.lockstep.internal.matrix.RankMatrix;
+import io.lockstep.internal.matrix.StoredMatrix;
 import io.lockstep.internal.matrix.VectorSource;
+import java.io.Serializable;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
 
 /**
  * A matrix whose rows stay on the ranks, on their GPUs under {@code nccl}, until it is closed. Each
- * reduction is one barrier stage. Rows that are lost with an executor are loaded again from the
- * DataFrame. Immutable and thread-safe.
+ * operation is one barrier stage, and computes in double. Rows that are lost with an executor are
+ * loaded again from the DataFrame. Immutable and thread-safe.
+ *
+ * <p>A function passed to {@link Lockstep#run} may capture a matrix. There the operations start no
+ * stage: they are collectives, which every rank must call in the same order, and the vectors and
+ * matrices that they make are freed when the function returns.
  */
-public final class DistributedMatrix implements AutoCloseable {
-  private final LoadedMatrix loaded;
+public final class DistributedMatrix implements AutoCloseable, Serializable {
+  private static final long serialVersionUID = 1L;
 
-  private DistributedMatrix(LoadedMatrix loaded) {
-    this.loaded = loaded;
+  private final MatrixHandle handle;
+
+  private DistributedMatrix(MatrixHandle handle) {
+    this.handle = handle;
   }
 
   static DistributedMatrix load(Session session, VectorSource source) {
-    return new DistributedMatrix(LoadedMatrix.load(session, source));
+    return new DistributedMatrix(StoredMatrix.load(session, source));
   }
 
   /** The number of rows, without the null ones. */
   public long rowCount() {
-    return loaded.shape().rows();
+    return handle.info().rows();
   }
 
   /** The number of columns; 0 for a column of vectors that has no rows. */
   public int columnCount() {
-    return loaded.shape().width();
+    return handle.info().width();
   }
 
   /** How the elements are stored: {@code FLOAT32} or {@code FLOAT64}. */
   public DataType type() {
-    return loaded.type();
+    return handle.info().type();
   }
 
   /** All the figures for each column, in one stage. */
   public ColumnStatistics columnStatistics() {
-    return new ColumnStatistics(loaded.measure(Measure.ALL));
+    return measure(Measure.ALL);
   }
 
   /** The sum of each column. */
   public double[] columnSums() {
-    return new ColumnStatistics(loaded.measure(Measure.SUMS)).sums();
+    return measure(Measure.SUMS).sums();
   }
 
   /** The mean of each column. */
   public double[] columnMeans() {
-    return new ColumnStatistics(loaded.measure(Measure.SUMS)).means();
+    return measure(Measure.SUMS).means();
   }
 
   /** The sample standard deviation of each column. */
@@ -67,9 +78,102 @@ public final class DistributedMatrix implements AutoCloseable {
     return columnStatistics().maxima();
   }
 
-  /** Frees the rows on every executor. Closing twice is harmless. */
+  /**
+   * This matrix times a vector with an element for each column. The result has a double for each
+   * row, on the rank that holds the row.
+   */
+  public DistributedVector times(double[] x) {
+    handle.info().checkOnePerColumn(x.length);
+    return handle.times(x.clone());
+  }
+
+  /** As {@link #times(double[])}. Every rank gathers the whole vector, unless it is replicated. */
+  public DistributedVector times(DistributedVector x) {
+    handle.info().checkOnePerColumn(x.length());
+    return handle.times(doubles(x));
+  }
+
+  /**
+   * This matrix times a small one, which has a row for each column here and at most 2^24 cells. The
+   * result is dense, holds doubles, keeps the ids, and must be closed too.
+   */
+  public DistributedMatrix times(double[][] factor) {
+    double[] columns = handle.info().columnsOf(factor);
+    return new DistributedMatrix(handle.times(columns, factor.length == 0 ? 0 : factor[0].length));
+  }
+
+  /**
+   * The transpose times a vector with an element for each row, in any layout. The result has a
+   * double for each column, and is replicated.
+   */
+  public DistributedVector transposeTimes(DistributedVector y) {
+    handle.info().checkOnePerRow(y.length());
+    return handle.transposeTimes(doubles(y));
+  }
+
+  /** The transpose times the matrix, for at most 4,096 columns. */
+  public double[][] gram() {
+    return square("gram", RankMatrix::gram);
+  }
+
+  /**
+   * The sample covariance of each pair of columns, which divides by n - 1, for at most 4,096
+   * columns. Large means cost it no accuracy. With fewer than two rows it is NaN.
+   */
+  public double[][] covariance() {
+    return square("covariance", RankMatrix::covariance);
+  }
+
+  /**
+   * Pearson's correlation of each pair of columns, for at most 4,096 columns. It is NaN wherever
+   * one of the two is constant.
+   */
+  public double[][] correlation() {
+    return square("correlation", RankMatrix::correlation);
+  }
+
+  /**
+   * A copy of the rows, with one partition on each rank's executor, that outlives this matrix. Its
+   * columns are the id, or {@code index} if there is none, and the row. Rows are {@code
+   * ml.linalg.Vector}s if they were loaded as such, and otherwise arrays.
+   */
+  public Dataset<Row> toDataFrame() {
+    return handle.toDataFrame();
+  }
+
+  /**
+   * As {@link #toDataFrame()}, with a vector's elements, as doubles, in place of the rows. This
+   * gives a row-wise result, such as that of {@link #times(double[])}, its ids back.
+   */
+  public Dataset<Row> toDataFrame(String column, DistributedVector values) {
+    handle.info().checkOnePerRow(values.length());
+    return handle.toDataFrame(column, doubles(values));
+  }
+
+  /** Inside {@link Lockstep#run}: the rows that this rank holds. It is no collective. */
+  public MatrixBlock block() {
+    return handle.block();
+  }
+
+  /**
+   * Frees the rows on every executor. Closing twice is harmless. A rank's function cannot close a
+   * matrix that it captured: there this does nothing.
+   */
   @Override
   public void close() {
-    loaded.close();
+    handle.close();
+  }
+
+  private ColumnStatistics measure(Measure measure) {
+    return new ColumnStatistics(handle.reduce("column statistics", rows -> rows.measure(measure)));
+  }
+
+  private double[][] square(String what, MatrixHandle.Reduction<double[][]> reduction) {
+    handle.info().checkSquareFits();
+    return handle.reduce(what, reduction);
+  }
+
+  private static DistributedVector doubles(DistributedVector vector) {
+    return vector.type() == DataType.FLOAT64 ? vector : vector.cast(DataType.FLOAT64);
   }
 }

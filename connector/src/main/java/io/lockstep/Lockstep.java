@@ -78,6 +78,19 @@ public final class Lockstep {
   }
 
   /**
+   * As {@link #matrix(Dataset, String)}, with an id of any type for each row. Row-wise results carry
+   * it back into their DataFrames.
+   */
+  public DistributedMatrix matrix(Dataset<?> data, String column, String idColumn) {
+    return DistributedMatrix.load(session, VectorSource.ofColumn(data, column).withId(idColumn));
+  }
+
+  /** As {@link #matrix(Dataset, List)}, with an id of any type for each row. */
+  public DistributedMatrix matrix(Dataset<?> data, List<String> columns, String idColumn) {
+    return DistributedMatrix.load(session, VectorSource.ofColumns(data, columns).withId(idColumn));
+  }
+
+  /**
    * Loads numeric columns onto the ranks, as the columns of a matrix. A row that is null in all of
    * them is skipped, and one that is null in some is an error.
    */

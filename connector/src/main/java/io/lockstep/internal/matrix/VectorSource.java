@@ -15,6 +15,7 @@ import org.apache.spark.sql.Row;
 import org.apache.spark.sql.types.ArrayType;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.StructField;
+import org.jspecify.annotations.Nullable;
 
 /** The vectors in a DataFrame, with their columns and types checked. Nothing has been read yet. */
 public final class VectorSource {
@@ -25,16 +26,31 @@ public final class VectorSource {
   /** The width if there turn out to be no rows. */
   final int declaredWidth;
 
-  private VectorSource(String name, Dataset<Row> selected, RowReader reader, int declaredWidth) {
+  /** The id column, which is the last of the selected ones. */
+  final @Nullable StructField id;
+
+  private final Dataset<?> data;
+  private final List<Column> columns;
+
+  private VectorSource(
+      String name,
+      Dataset<?> data,
+      List<Column> columns,
+      RowReader reader,
+      int declaredWidth,
+      @Nullable StructField id) {
     this.name = name;
-    this.selected = selected;
+    this.data = data;
+    this.columns = columns;
+    this.selected = data.select(columns.toArray(Column[]::new));
+    this.id = id;
     this.reader = reader;
     this.declaredWidth = declaredWidth;
   }
 
   public static VectorSource ofColumn(Dataset<?> data, String column) {
-    Dataset<Row> selected = data.select(Columns.find(data, column));
-    var type = selected.schema().fields()[0].dataType();
+    Column found = Columns.find(data, column);
+    var type = data.select(found).schema().fields()[0].dataType();
     Optional<RowReader> reader = Optional.empty();
     if (type.equals(SQLDataTypes.VectorType())) {
       reader = Optional.of(new MlVectorReader());
@@ -49,13 +65,24 @@ public final class VectorSource {
             : "Cast or convert it first.";
     return new VectorSource(
         column,
-        selected,
+        data,
+        List.of(found),
         reader.orElseThrow(
             () ->
                 new LockstepException(
                     "Column '%s' has type %s, but a matrix needs an array of numbers or an ml.linalg.Vector. %s"
                         .formatted(column, type.simpleString(), cure))),
-        0);
+        0,
+        null);
+  }
+
+  /** The same vectors, each with its value in a column of any type. */
+  public VectorSource withId(String column) {
+    Column found = Columns.find(data, column);
+    List<Column> all = new ArrayList<>(columns);
+    all.add(found);
+    return new VectorSource(
+        name, data, all, reader, declaredWidth, data.select(found).schema().fields()[0]);
   }
 
   public static VectorSource ofColumns(Dataset<?> data, List<String> columns) {
@@ -67,9 +94,8 @@ public final class VectorSource {
       throw new LockstepException(
           "The list of columns is empty. Name at least one numeric column.");
     }
-    Dataset<Row> selected =
-        data.select(columns.stream().map(name -> Columns.find(data, name)).toArray(Column[]::new));
-    StructField[] fields = selected.schema().fields();
+    List<Column> found = columns.stream().map(name -> Columns.find(data, name)).toList();
+    StructField[] fields = data.select(found.toArray(Column[]::new)).schema().fields();
     List<Numbers.Getter> getters = new ArrayList<>();
     for (StructField field : fields) {
       String name = columns.get(getters.size());
@@ -87,8 +113,10 @@ public final class VectorSource {
         columns.size() == 1
             ? columns.get(0)
             : columns.get(0) + " to " + columns.get(columns.size() - 1),
-        selected,
+        data,
+        found,
         new FieldsReader(columns, getters, floats ? DataType.FLOAT32 : DataType.FLOAT64, nulls),
-        columns.size());
+        columns.size(),
+        null);
   }
 }

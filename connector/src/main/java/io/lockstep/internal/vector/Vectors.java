@@ -22,7 +22,11 @@ import io.lockstep.core.internal.vector.Site;
 public final class Vectors {
   /** Makes every rank's block. It is called again to rebuild them. */
   public interface Maker {
-    RankJob<Block> prepare(Layout layout);
+    /** The operands are on these ranks, even if they have been closed since the first call. */
+    RankJob<Block> prepare(Layout layout, List<Operand> operands);
+
+    /** Frees what {@link #prepare} needed, once the blocks are made or have failed. */
+    default void finish() {}
   }
 
   /** A vector as a stage's job can carry it. */
@@ -63,7 +67,13 @@ public final class Vectors {
 
           @Override
           public Work.Job<Block> prepare(@Nullable Layout layout) {
-            return asJob(maker.prepare(Objects.requireNonNull(layout)));
+            List<Operand> restored = Engine.terms(exprs, layout).stream().map(Operand::new).toList();
+            return asJob(maker.prepare(Objects.requireNonNull(layout), restored));
+          }
+
+          @Override
+          public void finish() {
+            maker.finish();
           }
         };
     exprs.forEach(expr -> checkSession(session, expr));

@@ -19,7 +19,6 @@ public final class HostMatrixKernels implements MatrixKernels {
   private final Cores cores;
   private final BLAS blas = BLAS.getInstance();
 
-
   public HostMatrixKernels(Cores cores) {
     this.cores = cores;
   }

@@ -15,14 +15,16 @@ public record SecondMoments(Communicator comm, MatrixKernels kernels, List<Segme
   }
 
   /**
-   * Products are summed about a centre that is within one standard deviation of the mean, so that
-   * the correction to the mean cancels nothing. Where zero is such a centre it is taken, and sparse
-   * rows stay sparse. Any other column is at least half full, so filling it in costs little.
+   * Products are summed about the means. If any rows are sparse, they are summed about zero in the
+   * columns where that is within one standard deviation of the mean: the correction then cancels
+   * nothing, and rows stay sparse. Any other column is at least half full, so it is cheap to fill.
    *
    * @param moments all the figures, of all ranks' rows
    */
   public double[][] covariance(ColumnMoments moments) {
     int width = moments.width();
+    int[] sparse = {segments.stream().anyMatch(Segment.Sparse.class::isInstance) ? 1 : 0};
+    comm.allReduce(sparse, ReduceOp.MAX);
     double[] centre = new double[width];
     double[] gap = new double[width];
     for (int c = 0; c < width; c++) {
@@ -30,7 +32,7 @@ public record SecondMoments(Communicator comm, MatrixKernels kernels, List<Segme
       boolean constant = moments.min[c] == moments.max[c];
       double mean = constant ? moments.min[c] : moments.mean(c);
       boolean far = constant || mean * mean * moments.count[c] > moments.deviations[c];
-      centre[c] = far ? mean : 0;
+      centre[c] = far || sparse[0] == 0 ? mean : 0;
       gap[c] = mean - centre[c];
     }
     double[][] result = about(centre);

@@ -12,7 +12,9 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.function.ObjIntConsumer;
 
-/** Makes new segments of tiles, on this rank or another. Closing frees those not {@link #keep kept}. */
+/**
+ * Makes new segments of tiles, on this rank or another. Closing frees those not {@link #keep kept}.
+ */
 public final class SegmentMover implements AutoCloseable {
   private static final int DENSE = -1;
 
@@ -23,9 +25,9 @@ public final class SegmentMover implements AutoCloseable {
     static Header of(Tile tile) {
       DataType type = tile.segment().values().region().type();
       if (tile.segment() instanceof Segment.Sparse sparse) {
-        Region starts = sparse.rowStarts().region();
-        int first = Elements.first(starts.slice(tile.from(), 1)).intValue();
-        int end = Elements.first(starts.slice((long) tile.from() + tile.rows(), 1)).intValue();
+        Buffer starts = view(sparse.rowStarts(), tile.from(), tile.rows() + 1L);
+        int first = (int) starts.getLong(0);
+        int end = (int) starts.getLong(tile.rows());
         return new Header(type, tile.rows(), tile.width(), first, end - first);
       }
       return new Header(type, tile.rows(), tile.width(), 0, DENSE);

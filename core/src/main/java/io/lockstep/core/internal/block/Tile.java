@@ -32,7 +32,8 @@ public record Tile(Segment segment, int index, int from, int rows) {
       Segment segment = segments.get(index);
       int most = Math.max(1, rowsPerTile.applyAsInt(segment));
       for (long from = 0; from < segment.rows(); from += most) {
-        tiles.add(new Tile(segment, index, (int) from, (int) Math.min(most, segment.rows() - from)));
+        tiles.add(
+            new Tile(segment, index, (int) from, (int) Math.min(most, segment.rows() - from)));
       }
     }
     return tiles;

@@ -47,14 +47,14 @@ public final class TileReader {
     return sparse ? starts[row] : row * width;
   }
 
-  /** A row of the tile, with all its zeros. */
-  public double[] denseRow(int row) {
-    if (!sparse) {
-      return Arrays.copyOfRange(values, start(row), start(row + 1));
-    }
-    double[] dense = new double[width];
-    for (int at = starts[row]; at < starts[row + 1]; at++) dense[columns[at]] = values[at];
-    return dense;
+  /** A copy of one row's stored cells. */
+  public double[] valuesOf(int row) {
+    return Arrays.copyOfRange(values, start(row), start(row + 1));
+  }
+
+  /** A copy of one sparse row's columns. */
+  public int[] columnsOf(int row) {
+    return Arrays.copyOfRange(columns, start(row), start(row + 1));
   }
 
   private double[] widen(Region cells) {

@@ -15,7 +15,9 @@ import org.jspecify.annotations.Nullable;
  * doubles, column after column with no padding. Calls only enqueue. Thread-safe.
  */
 final class Cublas {
-  /** From {@code cublas_api.h}. Handles and device addresses are 64 bits; scalars are on the host. */
+  /**
+   * From {@code cublas_api.h}. Handles and device addresses are 64 bits; scalars are on the host.
+   */
   interface Functions extends Library {
     int cublasCreate_v2(long[] handle);
 
@@ -25,11 +27,35 @@ final class Cublas {
 
     String cublasGetStatusName(int status);
 
-    int cublasDgemv_v2(long handle, int trans, int m, int n, double[] alpha, long a, int lda,
-        long x, int incx, double[] beta, long y, int incy);
+    int cublasDgemv_v2(
+        long handle,
+        int trans,
+        int m,
+        int n,
+        double[] alpha,
+        long a,
+        int lda,
+        long x,
+        int incx,
+        double[] beta,
+        long y,
+        int incy);
 
-    int cublasDgemm_v2(long handle, int transa, int transb, int m, int n, int k, double[] alpha,
-        long a, int lda, long b, int ldb, double[] beta, long c, int ldc);
+    int cublasDgemm_v2(
+        long handle,
+        int transa,
+        int transb,
+        int m,
+        int n,
+        int k,
+        double[] alpha,
+        long a,
+        int lda,
+        long b,
+        int ldb,
+        double[] beta,
+        long c,
+        int ldc);
   }
 
   private static final int OP_N = 0;

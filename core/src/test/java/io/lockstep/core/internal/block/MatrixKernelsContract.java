@@ -43,7 +43,9 @@ public interface MatrixKernelsContract {
       checkTransposeTimes(rows, segments, width, integers(random, count));
       checkGram(rows, segments, new double[width]);
       checkGram(
-          rows, segments, IntStream.range(0, width).mapToDouble(c -> c % 20 == 1 ? c : 0).toArray());
+          rows,
+          segments,
+          IntStream.range(0, width).mapToDouble(c -> c % 20 == 1 ? c : 0).toArray());
       segments.forEach(Segment::close);
       assertThat(pool().live()).isEmpty();
     }

@@ -1,0 +1,65 @@
+package io.lockstep.internal.matrix;
+
+import io.lockstep.MatrixBlock;
+import io.lockstep.core.internal.block.Tile;
+import io.lockstep.core.internal.block.TileReader;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.TreeMap;
+import org.apache.spark.ml.linalg.DenseVector;
+import org.apache.spark.ml.linalg.SparseVector;
+import org.apache.spark.ml.linalg.Vector;
+
+/** A rank's rows, one at a time. It keeps the tile of the last one, so going in order is quick. */
+final class LocalRows implements MatrixBlock {
+  private final RankMatrix matrix;
+  private final long count;
+  private final TreeMap<Long, Tile> tiles = new TreeMap<>();
+  private final TileReader reader = new TileReader();
+  private long loaded = -1;
+
+  LocalRows(RankMatrix matrix) {
+    this.matrix = matrix;
+    long first = 0;
+    for (Tile tile : Tile.cached(matrix.rows.segments(), 1)) {
+      tiles.put(first, tile);
+      first += tile.rows();
+    }
+    count = first;
+  }
+
+  @Override
+  public long rowCount() {
+    return count;
+  }
+
+  @Override
+  public long globalIndex(long row) {
+    check(row);
+    return matrix.distribution.globalIndex(matrix.comm.rank(), row);
+  }
+
+  @Override
+  public Vector row(long row) {
+    check(row);
+    Map.Entry<Long, Tile> entry = Objects.requireNonNull(tiles.floorEntry(row));
+    Tile tile = entry.getValue();
+    if (loaded != entry.getKey()) {
+      new Segments(List.of(tile.segment())).whileReading(() -> reader.read(tile));
+      loaded = entry.getKey();
+    }
+    int at = (int) (row - loaded);
+    return tile.isSparse()
+        ? new SparseVector(tile.width(), reader.columnsOf(at), reader.valuesOf(at))
+        : new DenseVector(reader.valuesOf(at));
+  }
+
+  private void check(long row) {
+    if (row < 0 || row >= count) {
+      throw new IndexOutOfBoundsException(
+          "Row %d is outside rank %d's block of %,d rows. Count from 0 within the block."
+              .formatted(row, matrix.comm.rank(), count));
+    }
+  }
+}

@@ -1,0 +1,136 @@
+package io.lockstep.internal.matrix;
+
+import io.lockstep.core.DataType;
+import io.lockstep.core.internal.block.SecondMoments;
+import io.lockstep.core.internal.util.CallSite;
+import java.io.Serializable;
+import org.apache.spark.ml.linalg.SQLDataTypes;
+import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.StructField;
+import org.apache.spark.sql.types.StructType;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a matrix is, wherever its rows are.
+ *
+ * @param name the source column, as errors call it
+ * @param origin the user's line that made it
+ * @param column the rows, as a DataFrame holds them
+ * @param id the column that tells the rows apart, if the user named one
+ */
+public record MatrixInfo(
+    String name,
+    String origin,
+    long rows,
+    int width,
+    DataType type,
+    StructField column,
+    @Nullable StructField id)
+    implements Serializable {
+  /** A factor goes to every rank in the stage's closure, and is then 128 MiB. */
+  private static final long MAX_FACTOR_CELLS = 1 << 24;
+
+  static MatrixInfo of(VectorSource source, String origin, Shape shape) {
+    DataType type = source.reader.type();
+    StructField first = source.selected.schema().fields()[0];
+    String column = source.reader instanceof FieldsReader ? "features" : first.name();
+    return new MatrixInfo(
+        source.name,
+        origin,
+        shape.rows(),
+        shape.width(),
+        type,
+        field(column, source.reader instanceof MlVectorReader, type),
+        source.id);
+  }
+
+  static String describe(String name, String origin) {
+    return "the matrix '%s' from %s".formatted(name, origin);
+  }
+
+  String description() {
+    return describe(name, origin);
+  }
+
+  boolean holdsMlVectors() {
+    return column.dataType().equals(SQLDataTypes.VectorType());
+  }
+
+  /** The product with a factor of {@code count} columns. */
+  MatrixInfo times(int count) {
+    return new MatrixInfo(
+        name,
+        CallSite.find(),
+        rows,
+        count,
+        DataType.FLOAT64,
+        field(column.name(), holdsMlVectors(), DataType.FLOAT64),
+        id);
+  }
+
+  /** The id, or else the row's index, and then the given column. */
+  StructType schemaWith(StructField values) {
+    return new StructType()
+        .add(id != null ? id : DataTypes.createStructField("index", DataTypes.LongType, false))
+        .add(values);
+  }
+
+  IllegalStateException closed() {
+    return new IllegalStateException(
+        "Cannot use %s: it is closed. Load it again, or close it later.".formatted(description()));
+  }
+
+  public void checkOnePerColumn(long length) {
+    // A column of vectors that has no rows has no width either, and so fits any vector.
+    if (length != width && (rows > 0 || width > 0)) {
+      throw new IllegalArgumentException(
+          "Cannot multiply %s, which has %,d columns, by an operand of length %,d. Pass one with an entry for each column."
+              .formatted(description(), width, length));
+    }
+  }
+
+  public void checkOnePerRow(long length) {
+    if (length != rows) {
+      throw new IllegalArgumentException(
+          "The vector has length %,d, but %s has %,d rows. Pass one with an element for each row; null rows were skipped at the load."
+              .formatted(length, description(), rows));
+    }
+  }
+
+  public void checkSquareFits() {
+    if (width > SecondMoments.MAX_WIDTH) {
+      throw new IllegalArgumentException(
+          "Gram, covariance and correlation take at most %,d columns, and %s has %,d. Select fewer, or iterate with times and transposeTimes."
+              .formatted(SecondMoments.MAX_WIDTH, description(), width));
+    }
+  }
+
+  /** A checked copy of a factor, column after column. */
+  public double[] columnsOf(double[][] factor) {
+    checkOnePerColumn(factor.length);
+    int count = factor.length == 0 ? 0 : factor[0].length;
+    if ((long) factor.length * count > MAX_FACTOR_CELLS) {
+      throw new IllegalArgumentException(
+          "The factor has %,d x %,d cells, and the limit is %,d. Multiply by a few of its columns at a time."
+              .formatted(factor.length, count, MAX_FACTOR_CELLS));
+    }
+    double[] columns = new double[factor.length * count];
+    for (int i = 0; i < factor.length; i++) {
+      if (factor[i].length != count) {
+        throw new IllegalArgumentException(
+            "The factor's row 0 has length %d, and its row %d has length %d. Make them equal."
+                .formatted(count, i, factor[i].length));
+      }
+      for (int j = 0; j < count; j++) columns[j * factor.length + i] = factor[i][j];
+    }
+    return columns;
+  }
+
+  private static StructField field(String name, boolean mlVector, DataType type) {
+    var element = type == DataType.FLOAT32 ? DataTypes.FloatType : DataTypes.DoubleType;
+    return DataTypes.createStructField(
+        name,
+        mlVector ? SQLDataTypes.VectorType() : DataTypes.createArrayType(element, false),
+        false);
+  }
+}

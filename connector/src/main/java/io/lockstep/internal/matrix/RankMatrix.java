@@ -1,0 +1,154 @@
+package io.lockstep.internal.matrix;
+
+import io.lockstep.barrier.internal.executor.Rank;
+import io.lockstep.core.Communicator;
+import io.lockstep.core.DataType;
+import io.lockstep.core.Placement;
+import io.lockstep.core.ReduceOp;
+import io.lockstep.core.internal.block.ColumnKernels.Measure;
+import io.lockstep.core.internal.block.ColumnMoments;
+import io.lockstep.core.internal.block.HostMatrixKernels;
+import io.lockstep.core.internal.block.MatrixKernels;
+import io.lockstep.core.internal.block.SecondMoments;
+import io.lockstep.core.internal.block.Segment;
+import io.lockstep.core.internal.block.SegmentMover;
+import io.lockstep.core.internal.block.Tile;
+import io.lockstep.core.internal.cuda.CudaMatrixKernels;
+import io.lockstep.core.internal.memory.Allocation;
+import io.lockstep.core.internal.memory.ManagedBuffer;
+import io.lockstep.core.internal.memory.Region;
+import io.lockstep.core.internal.vector.Block;
+import io.lockstep.core.internal.vector.Distribution;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Consumer;
+
+/** A matrix as one rank sees it, with the operations that all ranks run together. */
+public final class RankMatrix {
+  final MatrixInfo info;
+  final Distribution distribution;
+  final Rows rows;
+  final Rank rank;
+  final Communicator comm;
+
+  RankMatrix(MatrixInfo info, Distribution distribution, Rows rows, Rank rank, Communicator comm) {
+    this.info = info;
+    this.distribution = distribution;
+    this.rows = rows;
+    this.rank = rank;
+    this.comm = comm;
+  }
+
+  public ColumnMoments measure(Measure measure) {
+    return rows.whileReading(
+            () -> rank.columnKernels().measure(rows.segments(), info.width(), measure))
+        .allReduce(comm, measure);
+  }
+
+  public double[][] gram() {
+    return rows.whileReading(() -> secondMoments().gram(info.width()));
+  }
+
+  public double[][] covariance() {
+    return rows.whileReading(() -> secondMoments().covariance(measure(Measure.ALL)));
+  }
+
+  public double[][] correlation() {
+    return rows.whileReading(() -> secondMoments().correlation(measure(Measure.ALL)));
+  }
+
+  /** A new vector, laid out as the rows are. */
+  Block times(Region x) {
+    return fill(
+        distribution,
+        product -> kernels().times(rows.segments(), x, 1, bySegment(product.region())));
+  }
+
+  /** A new vector, whole on every rank, from one that is laid out as the rows are. */
+  Block transposeTimes(Region y) {
+    return fill(
+        replicated(),
+        sum -> {
+          kernels().transposeTimes(rows.segments(), bySegment(y), sum.region());
+          comm.allReduce(sum.values(), ReduceOp.SUM);
+        });
+  }
+
+  /** New rows, with copies of the ids. The factor lies column after column. */
+  Rows times(Rows part, double[] factor, MatrixInfo product) {
+    try (var values = mover(product);
+        var ids = idMover(product)) {
+      var result =
+          new Rows(
+              part.segments().stream()
+                  .map(each -> values.blank(each.rows(), product.width()))
+                  .toList(),
+              part.whileReading(
+                  () -> Tile.cut(part.ids(), Segment::rows).stream().map(ids::copy).toList()));
+      List<Region> targets =
+          result.segments().stream().map(each -> each.values().region()).toList();
+      part.whileReading(
+          () -> {
+            kernels().times(part.segments(), Region.of(factor), product.width(), targets);
+            return true;
+          });
+      values.keep();
+      ids.keep();
+      return result;
+    }
+  }
+
+  /** The layout of a vector with an element for each column. */
+  Distribution replicated() {
+    return Distribution.of(Distribution.Kind.REPLICATED, info.width(), comm.size());
+  }
+
+  SegmentMover mover(MatrixInfo of) {
+    return new SegmentMover(rank.pool(), "matrix " + of.name(), of.origin());
+  }
+
+  SegmentMover idMover(MatrixInfo of) {
+    return new SegmentMover(rank.memory().pool(Placement.HOST), "ids of " + of.name(), of.origin());
+  }
+
+  private Block fill(Distribution layout, Consumer<Block> work) {
+    Allocation values =
+        rank.pool()
+            .allocate(
+                "product of " + info.name(),
+                info.origin(),
+                DataType.FLOAT64,
+                layout.count(comm.rank()));
+    var block = new Block(layout, ManagedBuffer.owning(values));
+    try {
+      return rows.whileReading(
+          () -> {
+            work.accept(block);
+            return block;
+          });
+    } catch (RuntimeException e) {
+      block.close();
+      throw e;
+    }
+  }
+
+  private List<Region> bySegment(Region perRow) {
+    List<Region> parts = new ArrayList<>();
+    long at = 0;
+    for (Segment segment : rows.segments()) {
+      parts.add(perRow.slice(at, segment.rows()));
+      at += segment.rows();
+    }
+    return parts;
+  }
+
+  private SecondMoments secondMoments() {
+    return new SecondMoments(comm, kernels(), rows.segments());
+  }
+
+  private MatrixKernels kernels() {
+    return rank.seat().placement() == Placement.GPU
+        ? new CudaMatrixKernels(rank.pool())
+        : new HostMatrixKernels(rank.cores());
+  }
+}

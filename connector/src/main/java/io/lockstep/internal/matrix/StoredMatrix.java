@@ -1,0 +1,284 @@
+package io.lockstep.internal.matrix;
+
+import io.lockstep.DistributedVector;
+import io.lockstep.MatrixBlock;
+import io.lockstep.barrier.internal.data.HandedOn;
+import io.lockstep.barrier.internal.driver.Retry;
+import io.lockstep.barrier.internal.executor.NotStartedException;
+import io.lockstep.barrier.internal.executor.RankJob;
+import io.lockstep.barrier.internal.plan.Layout;
+import io.lockstep.barrier.internal.settings.Settings;
+import io.lockstep.core.DataType;
+import io.lockstep.core.internal.memory.Region;
+import io.lockstep.core.internal.vector.Block;
+import io.lockstep.internal.Session;
+import io.lockstep.internal.catalyst.Datasets;
+import io.lockstep.internal.run.Captured;
+import io.lockstep.internal.run.Captures;
+import io.lockstep.internal.vector.Vectors;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.BiFunction;
+import java.util.function.Function;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.StructType;
+
+/** The driver's handle on a matrix. Thread-safe. */
+public final class StoredMatrix implements MatrixHandle, Captured {
+  private static final long serialVersionUID = 1L;
+
+  private final transient Session session;
+  private final transient Lineage lineage;
+  private final transient MatrixInfo info;
+  private final transient AtomicBoolean closed = new AtomicBoolean();
+  private transient volatile Spread latest;
+  private transient long generation;
+  private transient int pins;
+
+  private StoredMatrix(Session session, Lineage lineage) {
+    this.session = session;
+    this.lineage = lineage;
+    Settings settings = session.settings();
+    try {
+      latest =
+          session
+              .cluster()
+              .withRanks(
+                  settings,
+                  "make " + lineage.description(),
+                  layout -> lineage.place(layout, settings));
+    } catch (RuntimeException e) {
+      lineage.free();
+      throw e;
+    }
+    info = latest.info();
+  }
+
+  public static StoredMatrix load(Session session, VectorSource source) {
+    session.checkOwns(source.selected.sparkSession().sparkContext());
+    return new StoredMatrix(session, new LoadedRows(session.cluster(), source));
+  }
+
+  @Override
+  public MatrixInfo info() {
+    if (closed.get()) {
+      throw info.closed();
+    }
+    return info;
+  }
+
+  @Override
+  public <T> T reduce(String what, Reduction<T> reduction) {
+    return session
+        .cluster()
+        .<T>reduce(
+            session.settings(),
+            what + " of " + info().description(),
+            layout -> {
+              Spread spread = place(layout);
+              return (rank, comm) -> reduction.run(spread.open(rank, comm));
+            });
+  }
+
+  @Override
+  public DistributedVector times(double[] x) {
+    return vector(
+        (spread, operands) -> (rank, comm) -> spread.open(rank, comm).times(Region.of(x)));
+  }
+
+  @Override
+  public DistributedVector times(DistributedVector x) {
+    return vector(
+        (spread, operands) -> {
+          Vectors.Operand operand = operands.get(0);
+          return (rank, comm) -> {
+            RankMatrix matrix = spread.open(rank, comm);
+            try (Block whole = operand.open(rank, comm, matrix.replicated(), comm.placement())) {
+              return matrix.times(whole.region());
+            }
+          };
+        },
+        x);
+  }
+
+  @Override
+  public DistributedVector transposeTimes(DistributedVector y) {
+    return vector(
+        (spread, operands) -> {
+          Vectors.Operand operand = operands.get(0);
+          return (rank, comm) -> {
+            try (Block weights =
+                operand.open(rank, comm, spread.distribution(), comm.placement())) {
+              return spread.open(rank, comm).transposeTimes(weights.region());
+            }
+          };
+        },
+        y);
+  }
+
+  @Override
+  public MatrixHandle times(double[] factor, int count) {
+    return new StoredMatrix(
+        session, new ProductRows(session.cluster(), this, factor, info().times(count)));
+  }
+
+  @Override
+  public Dataset<Row> toDataFrame() {
+    StructType schema = info().schemaWith(info.column());
+    return handOn(
+        schema,
+        (layout, rdd) -> {
+          Spread spread = place(layout);
+          return (rank, comm) -> {
+            RowExport.rows(spread.open(rank, comm), schema, rdd);
+            return true;
+          };
+        });
+  }
+
+  @Override
+  public Dataset<Row> toDataFrame(String column, DistributedVector values) {
+    StructType schema =
+        info().schemaWith(DataTypes.createStructField(column, DataTypes.DoubleType, false));
+    return handOn(
+        schema,
+        (layout, rdd) -> {
+          Spread spread = place(layout);
+          Vectors.Operand operand = Vectors.operand(session, values, layout);
+          return (rank, comm) -> {
+            try (Block block = operand.open(rank, comm, spread.distribution(), comm.placement())) {
+              RowExport.values(spread.open(rank, comm), block.region(), schema, rdd);
+            }
+            return true;
+          };
+        });
+  }
+
+  @Override
+  public MatrixBlock block() {
+    throw new IllegalStateException(
+        "The driver holds no block of %s. Call block inside Lockstep.run."
+            .formatted(info.description()));
+  }
+
+  @Override
+  public void close() {
+    if (!closed.getAndSet(true)) {
+      freeIfUnwanted();
+    }
+  }
+
+  @Override
+  public Session session() {
+    return session;
+  }
+
+  @Override
+  public void restore(Layout layout) {
+    place(layout);
+  }
+
+  @Override
+  public synchronized void pin() {
+    pins++;
+  }
+
+  @Override
+  public synchronized void unpin() {
+    pins--;
+    freeIfUnwanted();
+  }
+
+  /** Lends the rows to a product that is being made, even if they have been closed since. */
+  <T> T lend(Layout layout, Function<Spread, T> use) {
+    pin();
+    try {
+      return use.apply(placeEvenIfClosed(layout));
+    } finally {
+      unpin();
+    }
+  }
+
+  /** A vector made from the rows, which are lent to it again if it has to be rebuilt. */
+  private DistributedVector vector(
+      BiFunction<Spread, List<Vectors.Operand>, RankJob<Block>> job,
+      DistributedVector... operands) {
+    var maker =
+        new Vectors.Maker() {
+          private boolean pinned;
+
+          @Override
+          public RankJob<Block> prepare(Layout layout, List<Vectors.Operand> restored) {
+            if (!pinned) {
+              pinned = true;
+              pin();
+            }
+            return job.apply(placeEvenIfClosed(layout), restored);
+          }
+
+          @Override
+          public void finish() {
+            if (pinned) {
+              pinned = false;
+              unpin();
+            }
+          }
+        };
+    return Vectors.make(session, "product of " + info().name(), DataType.FLOAT64, maker, operands);
+  }
+
+  private synchronized void freeIfUnwanted() {
+    if (closed.get() && pins == 0) {
+      lineage.free();
+    }
+  }
+
+  private synchronized Spread place(Layout layout) {
+    if (closed.get()) {
+      throw info.closed();
+    }
+    return placeEvenIfClosed(layout);
+  }
+
+  private synchronized Spread placeEvenIfClosed(Layout layout) {
+    // Rows that another thread has just placed on newer ranks would look lost.
+    if (layout.generation() < generation) {
+      throw new NotStartedException("A newer communicator has replaced this one.", null);
+    }
+    generation = layout.generation();
+    latest = lineage.place(layout, session.settings());
+    return latest;
+  }
+
+  private Dataset<Row> handOn(
+      StructType schema, BiFunction<Layout, Integer, RankJob<Boolean>> prepare) {
+    List<HandedOn<InternalRow>> attempts = new ArrayList<>();
+    try {
+      session
+          .cluster()
+          .run(
+              session.settings(),
+              "toDataFrame of " + info.description(),
+              Retry.AFTER_LOSS,
+              layout -> {
+                attempts.add(0, new HandedOn<>(session.cluster().context(), layout, "toDataFrame"));
+                return prepare.apply(layout, attempts.get(0).id());
+              });
+      return Datasets.fromRows(session.spark(), attempts.remove(0), schema);
+    } finally {
+      attempts.forEach(failed -> failed.unpersist(false));
+    }
+  }
+
+  private Object writeReplace() {
+    if (closed.get()) {
+      throw info.closed();
+    }
+    Captures.note(this);
+    return InRunMatrix.captured(latest);
+  }
+}
