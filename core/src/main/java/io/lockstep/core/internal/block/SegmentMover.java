@@ -17,6 +17,7 @@ import java.util.function.ObjIntConsumer;
  */
 public final class SegmentMover implements AutoCloseable {
   private static final int DENSE = -1;
+  private static final List<DataType> TYPES = List.of(DataType.values());
 
   /** What a receiver must know first. A dense tile has {@link #DENSE} entries. */
   private record Header(DataType type, int rows, int width, int firstEntry, int entries) {
@@ -34,11 +35,11 @@ public final class SegmentMover implements AutoCloseable {
     }
 
     static Header of(int[] ints) {
-      return new Header(DataType.values()[ints[0]], ints[1], ints[2], ints[3], ints[4]);
+      return new Header(TYPES.get(ints[0]), ints[1], ints[2], ints[3], ints[4]);
     }
 
     int[] toInts() {
-      return new int[] {List.of(DataType.values()).indexOf(type), rows, width, firstEntry, entries};
+      return new int[] {TYPES.indexOf(type), rows, width, firstEntry, entries};
     }
   }
 
