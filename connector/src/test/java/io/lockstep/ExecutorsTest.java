@@ -81,6 +81,19 @@ class ExecutorsTest {
     }
   }
 
+  /** The rows fill two segments and the ids three, and the ranks' shares cut through them. */
+  @Test
+  void onePartitionIsSpreadOverBothExecutorsWithItsIds() {
+    Dataset<Row> data = counting(spark, 900_001, 1).selectExpr("v", "long(v[0]) AS id");
+
+    try (DistributedMatrix x = lockstep.matrix(data, "v", "id");
+        DistributedVector y = x.times(new double[] {2, 1})) {
+      assertThat(lockstep.<Long>run(comm -> x.block().rowCount()))
+          .containsExactly(450_001L, 450_000L);
+      assertThat(x.toDataFrame("y", y).where("y = 2 * id + 1").count()).isEqualTo(900_001);
+    }
+  }
+
   @Test
   void aSecondReductionIsOneStageOnTheSameCommunicator() {
     try (DistributedMatrix x = lockstep.matrix(counting(spark, 100, 4), "v")) {
@@ -232,7 +245,8 @@ class ExecutorsTest {
   @Test
   @Order(Integer.MAX_VALUE)
   void aLostExecutorFailsUserCodeButOnlyDelaysAMatrix() {
-    try (DistributedMatrix x = lockstep.matrix(counting(spark, 1000, 8), "v")) {
+    try (DistributedMatrix x = lockstep.matrix(counting(spark, 1000, 8), "v");
+        DistributedMatrix rebalanced = lockstep.matrix(counting(spark, 1000, 1), "v")) {
       List<String> before = lockstep.run(comm -> SparkEnv.get().executorId());
 
       assertThatThrownBy(
@@ -250,6 +264,7 @@ class ExecutorsTest {
           .hasMessageContaining("executor " + before.get(1));
 
       assertThat(x.columnSums()).isEqualTo(countingSums(1000));
+      assertThat(rebalanced.columnSums()).isEqualTo(countingSums(1000));
       Sparks.await(
           "the replacement has a rank", () -> lockstep.run(Communicator::rank).size() == 2);
       assertThat(x.columnSums()).isEqualTo(countingSums(1000));
