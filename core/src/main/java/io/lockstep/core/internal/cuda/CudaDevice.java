@@ -23,6 +23,7 @@ public final class CudaDevice implements Device {
   private final DeviceHeap heap;
   private final Uploaders uploaders;
   private final Modules modules;
+  private final Cublas cublas;
   private final KernelSource arithmetic = KernelSource.resource("arithmetic.cu");
 
   private CudaDevice(Context context, NativeLibraries libraries) {
@@ -31,6 +32,7 @@ public final class CudaDevice implements Device {
     heap = new DeviceHeap(context, lane.stream());
     uploaders = new Uploaders(context);
     modules = new Modules(context, lane.stream(), libraries);
+    cublas = new Cublas(context, Handles.value(lane.stream()), libraries);
   }
 
   /**
@@ -68,6 +70,15 @@ public final class CudaDevice implements Device {
   /** An {@code extern "C"} function of a source, which is compiled at its first use. */
   public Kernel kernel(KernelSource source, String function) {
     return context.get(() -> modules.kernel(source, function));
+  }
+
+  /** As {@link #kernel}, for sources without number. Launch it at once: it is not kept for good. */
+  Kernel generatedKernel(KernelSource source, String function) {
+    return context.get(() -> modules.generatedKernel(source, function));
+  }
+
+  Cublas cublas() {
+    return cublas;
   }
 
   /** The stream as JCuda has it. The object is the caller's own. */
@@ -170,6 +181,7 @@ public final class CudaDevice implements Device {
   public void close() {
     context.close(
         () -> {
+          cublas.close();
           uploaders.close();
           heap.close();
           modules.close();

@@ -26,6 +26,7 @@ public final class HostMemory {
       method("getLong", long.class, Object.class, long.class);
   private static final MethodHandle GET_DOUBLE = method("getDouble", double.class, long.class);
   private static final MethodHandle GET_FLOAT = method("getFloat", float.class, long.class);
+  private static final MethodHandle GET_INT = method("getInt", int.class, Object.class, long.class);
   private static final MethodHandle PUT_LONG =
       method("putLong", void.class, Object.class, long.class, long.class);
   private static final MethodHandle PUT_INT =
@@ -86,9 +87,41 @@ public final class HostMemory {
     }
   }
 
+  public static long getLong(@Nullable Object array, long offset) {
+    try {
+      return (long) GET_LONG.invokeExact(array, offset);
+    } catch (Throwable e) {
+      throw unchecked(e);
+    }
+  }
+
   public static float floatAt(long address) {
     try {
       return (float) GET_FLOAT.invokeExact(address);
+    } catch (Throwable e) {
+      throw unchecked(e);
+    }
+  }
+
+  public static void putLong(@Nullable Object array, long offset, long value) {
+    try {
+      PUT_LONG.invokeExact(array, offset, value);
+    } catch (Throwable e) {
+      throw unchecked(e);
+    }
+  }
+
+  public static int getInt(@Nullable Object array, long offset) {
+    try {
+      return (int) GET_INT.invokeExact(array, offset);
+    } catch (Throwable e) {
+      throw unchecked(e);
+    }
+  }
+
+  public static void putInt(@Nullable Object array, long offset, int value) {
+    try {
+      PUT_INT.invokeExact(array, offset, value);
     } catch (Throwable e) {
       throw unchecked(e);
     }
