@@ -1,0 +1,46 @@
+package io.lockstep.core.internal.vector;
+
+import io.lockstep.core.internal.util.Cores;
+import org.junit.jupiter.params.provider.EnumSource;
+import java.util.List;
+import java.util.stream.LongStream;
+import io.lockstep.core.internal.memory.ManagedBuffer;
+import io.lockstep.core.internal.memory.MemoryPool;
+import org.junit.jupiter.params.ParameterizedTest;
+import io.lockstep.core.internal.memory.RankMemory;
+import io.lockstep.core.testing.ThreadRanks;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.within;
+import static io.lockstep.core.DataType.FLOAT32;
+import static io.lockstep.core.DataType.FLOAT64;
+import static io.lockstep.core.DataType.INT32;
+import static io.lockstep.core.DataType.INT64;
+
+class ExchangeTest {
+  @ParameterizedTest
+  @EnumSource
+  void aVectorSpreadsOntoNewRanksInItsLayout(Distribution.Kind kind) {
+    var host = new MemoryPool(null, 1 << 20, "");
+    try (var ranks = new ThreadRanks(3, 3, ThreadRanks.EMBEDDED)) {
+      ranks.check(
+          comm -> {
+            List<Integer> formerRanks = List.of(1, -1, 0);
+            int former = formerRanks.get(comm.rank());
+            Distribution was = Distribution.of(kind, 7, 2);
+            long[] held = former < 0 ? new long[0] : indices(was, former);
+            try (var cores = new Cores(1);
+                Block block = Exchange.spread(new Site(comm, new RankMemory(host, () -> host), cores, "x"), ManagedBuffer.wrap(held), was, formerRanks)) {
+              long[] values = new long[(int) block.values().length()];
+              block.values().read(0, values);
+              assertThat(values).containsExactly(indices(Distribution.of(kind, 7, 3), comm.rank()));
+            }
+          });
+    }
+    assertThat(host.live()).isEmpty();
+  }
+
+  private static long[] indices(Distribution distribution, int rank) {
+    return LongStream.range(0, distribution.count(rank)).map(i -> distribution.globalIndex(rank, i)).toArray();
+  }
+}
