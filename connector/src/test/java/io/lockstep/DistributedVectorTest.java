@@ -57,7 +57,7 @@ class DistributedVectorTest {
 
   @Test
   void aColumnLoadsInRowOrderOrByItsIndex() {
-    Dataset<Row> data = spark.range(0, 7, 1, 5).selectExpr("float(id) / 2 as half", "id * 3 % 7 as place", "short(id) as small");
+    Dataset<Row> data = spark.range(0, 7, 1, 5).selectExpr("float(id) / 2 as half", "id * 3 % 7 as place", "smallint(id) as small");
     try (var inOrder = lockstep.vector(data, "half");
         var indexed = lockstep.vector(data, "small", "place")) {
       assertThat(inOrder.layout()).isEqualTo(VectorLayout.AS_LOADED);
