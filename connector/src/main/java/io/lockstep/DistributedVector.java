@@ -1,22 +1,24 @@
 package io.lockstep;
 
 import io.lockstep.core.DataType;
-import org.apache.spark.sql.Dataset;
-import org.apache.spark.api.java.JavaPairRDD;
 import io.lockstep.core.Placement;
-import org.apache.spark.sql.Row;
 import java.io.Serializable;
+import org.apache.spark.api.java.JavaPairRDD;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+
 /**
  * A vector of floats, doubles, ints or longs that is spread over the ranks. Get one from {@link
  * Lockstep}. Not for users to implement.
  *
- * <p>{@linkplain ElementWise Element-wise operations} are lazy. All others run when they are called,
- * as one barrier stage, and those that return a vector return a <em>stored</em> one, which holds
- * memory until it is closed. Blocks that are lost with an executor are rebuilt from their source.
+ * <p>{@linkplain ElementWise Element-wise operations} are lazy. All others run when they are
+ * called, as one barrier stage, and those that return a vector return a <em>stored</em> one, which
+ * holds memory until it is closed. Blocks that are lost with an executor are rebuilt from their
+ * source.
  *
- * <p>A function given to {@link Lockstep#run} can capture vectors and call the same operations. Each
- * is then a collective, which all ranks must call alike, and vectors made there are freed when the
- * function returns.
+ * <p>A function given to {@link Lockstep#run} can capture vectors and call the same operations.
+ * Each is then a collective, which all ranks must call alike, and vectors made there are freed when
+ * the function returns.
  *
  * <p>On the driver it is thread-safe, except that nothing may use it during a change in place.
  */
@@ -48,85 +50,88 @@ public interface DistributedVector extends ElementWise, AutoCloseable, Serializa
    */
   void assign(DistributedVector values);
 
-/** The sum. Floats add up as doubles, and integers as longs, which wrap. */
-default double sum() {
-return Reduction.sum(this).get();
-}
+  /** The sum. Floats add up as doubles, and integers as longs, which wrap. */
+  default double sum() {
+    return Reduction.sum(this).get();
+  }
 
-/** The sum as a long, which is exact for integers beyond 2^53. */
-default long longSum() {
-return Reduction.longSum(this).get();
-}
+  /** The sum as a long, which is exact for integers beyond 2^53. */
+  default long longSum() {
+    return Reduction.longSum(this).get();
+  }
 
-/** The mean; NaN for an empty vector. */
-default double mean() {
-return Reduction.mean(this).get();
-}
+  /** The mean; NaN for an empty vector. */
+  default double mean() {
+    return Reduction.mean(this).get();
+  }
 
-/** The sample variance, which divides by n - 1; NaN for fewer than two elements. */
-default double variance() {
-return Reduction.variance(this).get();
-}
+  /** The sample variance, which divides by n - 1; NaN for fewer than two elements. */
+  default double variance() {
+    return Reduction.variance(this).get();
+  }
 
-/** The least element; NaN if there is one. The vector must not be empty. */
-default double min() {
-return Reduction.min(this).get();
-}
+  /** The least element; NaN if there is one. The vector must not be empty. */
+  default double min() {
+    return Reduction.min(this).get();
+  }
 
-/** The greatest element; NaN if there is one. The vector must not be empty. */
-default double max() {
-return Reduction.max(this).get();
-}
+  /** The greatest element; NaN if there is one. The vector must not be empty. */
+  default double max() {
+    return Reduction.max(this).get();
+  }
 
-/** The first index of the least element, or of a NaN. */
-default long argMin() {
-return Reduction.argMin(this).get();
-}
+  /** The first index of the least element, or of a NaN. */
+  default long argMin() {
+    return Reduction.argMin(this).get();
+  }
 
-/** The first index of the greatest element, or of a NaN. */
-default long argMax() {
-return Reduction.argMax(this).get();
-}
+  /** The first index of the greatest element, or of a NaN. */
+  default long argMax() {
+    return Reduction.argMax(this).get();
+  }
 
-/** The sum of the products, which are taken as doubles or as longs. */
-default double dot(DistributedVector y) {
-return Reduction.dot(this, y).get();
-}
+  /** The sum of the products, which are taken as doubles or as longs. */
+  default double dot(DistributedVector y) {
+    return Reduction.dot(this, y).get();
+  }
 
-/** The sum of the absolute values. */
-default double norm1() {
-return Reduction.norm1(this).get();
-}
+  /** The sum of the absolute values. */
+  default double norm1() {
+    return Reduction.norm1(this).get();
+  }
 
-/** The square root of the sum of the squares. */
-default double norm2() {
-return Reduction.norm2(this).get();
-}
+  /** The square root of the sum of the squares. */
+  default double norm2() {
+    return Reduction.norm2(this).get();
+  }
 
-/** The greatest absolute value; 0 for an empty vector. */
-default double normInf() {
-return Reduction.normInf(this).get();
-}
+  /** The greatest absolute value; 0 for an empty vector. */
+  default double normInf() {
+    return Reduction.normInf(this).get();
+  }
 
-/** How many elements are not zero. */
-default long count() {
-return Reduction.count(this).get();
-}
+  /** How many elements are not zero. */
+  default long count() {
+    return Reduction.count(this).get();
+  }
 
-/** Whether some element is not zero. */
-default boolean any() {
-return Reduction.any(this).get();
-}
+  /** Whether some element is not zero. */
+  default boolean any() {
+    return Reduction.any(this).get();
+  }
 
-/** Whether no element is zero. */
-default boolean all() {
-return Reduction.all(this).get();
-}
+  /** Whether no element is zero. */
+  default boolean all() {
+    return Reduction.all(this).get();
+  }
 
-/** The counts in up to 2^20 equal bins from {@code low} to {@code high}. A bin holds its lower bound, and the last one {@code high} too. Other values and NaN are left out. */
-default long[] histogram(double low, double high, int bins) {
-return Reduction.histogram(this, low, high, bins).get();
-}
+  /**
+   * The counts in up to 2^20 equal bins from {@code low} to {@code high}. A bin holds its lower
+   * bound, and the last one {@code high} too. Other values and NaN are left out.
+   */
+  default long[] histogram(double low, double high, int bins) {
+    return Reduction.histogram(this, low, high, bins).get();
+  }
 
   /** The running sums, as doubles or as longs, in the block layout. */
   DistributedVector prefixSums();
@@ -141,8 +146,8 @@ return Reduction.histogram(this, low, high, bins).get();
   DistributedVector unique();
 
   /**
-   * Exact quantiles for up to 10,001 fractions from 0 to 1, interpolated linearly as NumPy does. All
-   * are NaN if an element is.
+   * Exact quantiles for up to 10,001 fractions from 0 to 1, interpolated linearly as NumPy does.
+   * All are NaN if an element is.
    */
   double[] quantiles(double... fractions);
 

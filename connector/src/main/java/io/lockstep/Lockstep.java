@@ -1,16 +1,16 @@
 package io.lockstep;
 
-import io.lockstep.core.DataType;
-import io.lockstep.internal.catalyst.IndexedRows;
-import java.util.Objects;
-import io.lockstep.internal.vector.Sources;
-import io.lockstep.internal.run.Captures;
 import io.lockstep.barrier.internal.data.MapPartitions;
+import io.lockstep.core.DataType;
 import io.lockstep.internal.Session;
 import io.lockstep.internal.catalyst.Datasets;
+import io.lockstep.internal.catalyst.IndexedRows;
 import io.lockstep.internal.catalyst.RowCodec;
 import io.lockstep.internal.matrix.VectorSource;
+import io.lockstep.internal.run.Captures;
+import io.lockstep.internal.vector.Sources;
 import java.util.List;
+import java.util.Objects;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Encoder;
@@ -36,8 +36,8 @@ public final class Lockstep {
 
   /**
    * Runs a function on every rank, in one barrier stage, and returns the results in rank order.
-   * Once it has begun it is never run again, since it may have side effects. It can use the
-   * vectors and matrices that it captures.
+   * Once it has begun it is never run again, since it may have side effects. It can use the vectors
+   * and matrices that it captures.
    *
    * @throws io.lockstep.core.LockstepException if a rank fails; what it threw is the cause
    */
@@ -78,8 +78,8 @@ public final class Lockstep {
   }
 
   /**
-   * As {@link #matrix(Dataset, String)}, with an id of any type for each row. Row-wise results carry
-   * it back into their DataFrames.
+   * As {@link #matrix(Dataset, String)}, with an id of any type for each row. Row-wise results
+   * carry it back into their DataFrames.
    */
   public DistributedMatrix matrix(Dataset<?> data, String column, String idColumn) {
     return DistributedMatrix.load(session, VectorSource.ofColumn(data, column).withId(idColumn));
@@ -98,63 +98,69 @@ public final class Lockstep {
     return DistributedMatrix.load(session, VectorSource.ofColumns(data, columns));
   }
 
-/** Loads a numeric column as a vector, in row order. It stays where it was read, and may hold no null. Smaller integers and booleans become ints, and decimals become doubles. */
-public DistributedVector vector(Dataset<?> data, String column) {
-return new Sources(session).column(data, column, null);
-}
+  /**
+   * Loads a numeric column as a vector, in row order. It stays where it was read, and may hold no
+   * null. Smaller integers and booleans become ints, and decimals become doubles.
+   */
+  public DistributedVector vector(Dataset<?> data, String column) {
+    return new Sources(session).column(data, column, null);
+  }
 
-/** Loads a numeric column as a vector in the block layout, each value at the index in its row. Of n rows, each index from 0 to n - 1 must be in one. */
-public DistributedVector vector(Dataset<?> data, String column, String indexColumn) {
-return new Sources(session).column(data, column, Objects.requireNonNull(indexColumn));
-}
+  /**
+   * Loads a numeric column as a vector in the block layout, each value at the index in its row. Of
+   * n rows, each index from 0 to n - 1 must be in one.
+   */
+  public DistributedVector vector(Dataset<?> data, String column, String indexColumn) {
+    return new Sources(session).column(data, column, Objects.requireNonNull(indexColumn));
+  }
 
-/** Loads an RDD as a vector, in its order, with the numbers converted as by a Java cast. */
-public DistributedVector vector(JavaRDD<? extends Number> data, DataType type) {
-return new Sources(session).rdd(data, type);
-}
+  /** Loads an RDD as a vector, in its order, with the numbers converted as by a Java cast. */
+  public DistributedVector vector(JavaRDD<? extends Number> data, DataType type) {
+    return new Sources(session).rdd(data, type);
+  }
 
-/** A vector with a copy of up to 2^25 values. */
-public DistributedVector vector(double[] values) {
-return new Sources(session).array(values.clone());
-}
+  /** A vector with a copy of up to 2^25 values. */
+  public DistributedVector vector(double[] values) {
+    return new Sources(session).array(values.clone());
+  }
 
-/** A vector with a copy of up to 2^25 values. */
-public DistributedVector vector(float[] values) {
-return new Sources(session).array(values.clone());
-}
+  /** A vector with a copy of up to 2^25 values. */
+  public DistributedVector vector(float[] values) {
+    return new Sources(session).array(values.clone());
+  }
 
-/** A vector with a copy of up to 2^25 values. */
-public DistributedVector vector(long[] values) {
-return new Sources(session).array(values.clone());
-}
+  /** A vector with a copy of up to 2^25 values. */
+  public DistributedVector vector(long[] values) {
+    return new Sources(session).array(values.clone());
+  }
 
-/** A vector with a copy of up to 2^25 values. */
-public DistributedVector vector(int[] values) {
-return new Sources(session).array(values.clone());
-}
+  /** A vector with a copy of up to 2^25 values. */
+  public DistributedVector vector(int[] values) {
+    return new Sources(session).array(values.clone());
+  }
 
-/** A vector that is all one value, and of that value's type. */
-public DistributedVector full(long length, Number value) {
-return new Sources(session).full(length, value);
-}
+  /** A vector that is all one value, and of that value's type. */
+  public DistributedVector full(long length, Number value) {
+    return new Sources(session).full(length, value);
+  }
 
-/** The longs from {@code from} up to {@code to}. */
-public DistributedVector range(long from, long to) {
-return new Sources(session).range(from, to);
-}
+  /** The longs from {@code from} up to {@code to}. */
+  public DistributedVector range(long from, long to) {
+    return new Sources(session).range(from, to);
+  }
 
-/** Random doubles in [0, 1), which depend only on the seed and the index. */
-public DistributedVector uniform(long length, long seed) {
-return new Sources(session).uniform(length, seed);
-}
+  /** Random doubles in [0, 1), which depend only on the seed and the index. */
+  public DistributedVector uniform(long length, long seed) {
+    return new Sources(session).uniform(length, seed);
+  }
 
-/** Standard normal doubles, which depend only on the seed and the index. */
-public DistributedVector normal(long length, long seed) {
-return new Sources(session).normal(length, seed);
-}
+  /** Standard normal doubles, which depend only on the seed and the index. */
+  public DistributedVector normal(long length, long seed) {
+    return new Sources(session).normal(length, seed);
+  }
 
-/** Loads what {@link DistributedVector#writeParquet} wrote. */
-public DistributedVector readVector(String path) {
-return vector(session.spark().read().parquet(path), IndexedRows.VALUE, IndexedRows.INDEX);
-}
+  /** Loads what {@link DistributedVector#writeParquet} wrote. */
+  public DistributedVector readVector(String path) {
+    return vector(session.spark().read().parquet(path), IndexedRows.VALUE, IndexedRows.INDEX);
+  }
 }

@@ -1,9 +1,10 @@
 package io.lockstep;
 
 import io.lockstep.core.Buffer;
+
 /**
- * One rank's elements of a {@link DistributedVector}, inside {@link Lockstep#run}. It is valid until
- * the vector is closed or the function returns. Not for users to implement.
+ * One rank's elements of a {@link DistributedVector}, inside {@link Lockstep#run}. It is valid
+ * until the vector is closed or the function returns. Not for users to implement.
  */
 public interface VectorBlock {
   /**

@@ -1,36 +1,35 @@
 package io.lockstep;
 
-import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.AfterEach;
-import java.util.Arrays;
-import org.junit.jupiter.api.BeforeAll;
-import io.lockstep.core.Buffer;
-import java.util.concurrent.CompletableFuture;
-import io.lockstep.examples.ConjugateGradients;
-import io.lockstep.core.DataType;
-import org.apache.spark.sql.Dataset;
-import org.apache.spark.api.java.JavaRDD;
-import java.util.List;
-import io.lockstep.core.internal.memory.LiveBuffers;
-import java.util.stream.LongStream;
-import io.lockstep.core.MemoryLimitException;
-import io.lockstep.core.internal.memory.MemoryPool;
-import java.nio.file.Path;
-import io.lockstep.internal.run.RankScope;
-import org.apache.spark.sql.Row;
-import io.lockstep.internal.Session;
-import org.apache.spark.sql.SparkSession;
-import io.lockstep.barrier.testing.Sparks;
-import org.junit.jupiter.api.Test;
+import static io.lockstep.core.DataType.FLOAT32;
+import static io.lockstep.core.DataType.INT32;
+import static io.lockstep.core.DataType.INT64;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
-import static io.lockstep.core.DataType.FLOAT32;
-import static io.lockstep.core.DataType.FLOAT64;
-import static io.lockstep.core.DataType.INT32;
-import static io.lockstep.core.DataType.INT64;
+
+import io.lockstep.barrier.testing.Sparks;
+import io.lockstep.core.Buffer;
+import io.lockstep.core.DataType;
+import io.lockstep.core.MemoryLimitException;
+import io.lockstep.core.internal.memory.LiveBuffers;
+import io.lockstep.core.internal.memory.MemoryPool;
+import io.lockstep.examples.ConjugateGradients;
+import io.lockstep.internal.Session;
+import io.lockstep.internal.run.RankScope;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.LongStream;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
-import org.apache.spark.sql.functions;
 
 /** Vectors as the driver uses them, on three ranks. */
 class DistributedVectorTest {
@@ -57,7 +56,10 @@ class DistributedVectorTest {
 
   @Test
   void aColumnLoadsInRowOrderOrByItsIndex() {
-    Dataset<Row> data = spark.range(0, 7, 1, 5).selectExpr("float(id) / 2 as half", "id * 3 % 7 as place", "smallint(id) as small");
+    Dataset<Row> data =
+        spark
+            .range(0, 7, 1, 5)
+            .selectExpr("float(id) / 2 as half", "id * 3 % 7 as place", "smallint(id) as small");
     try (var inOrder = lockstep.vector(data, "half");
         var indexed = lockstep.vector(data, "small", "place")) {
       assertThat(inOrder.layout()).isEqualTo(VectorLayout.AS_LOADED);
@@ -76,17 +78,57 @@ class DistributedVectorTest {
       assertThat(ones.type()).isEqualTo(FLOAT32);
       assertThat(ones.sum()).isEqualTo(20_000_000);
       assertThat(range.getLong(1)).isEqualTo(Long.MAX_VALUE - 1);
-      assertThat(normal.quantiles(0.025, 0.5, 0.975)).containsExactly(new double[] {-1.96, 0, 1.96}, within(0.03));
-      assertThat(normal.plus(1e9).variance()).isCloseTo(normal.variance(), within(1e-6)).isCloseTo(1, within(0.02));
+      assertThat(normal.quantiles(0.025, 0.5, 0.975))
+          .containsExactly(new double[] {-1.96, 0, 1.96}, within(0.03));
+      assertThat(normal.plus(1e9).variance())
+          .isCloseTo(normal.variance(), within(1e-6))
+          .isCloseTo(1, within(0.02));
     }
   }
 
   @Test
   void mathsFunctionsAndLogicAreJavas() {
     try (var x = lockstep.vector(new int[] {0, 2})) {
-      List<DistributedVector> results = List.of(x.exp(), x.log(), x.log1p(), x.sin(), x.cos(), x.tan(), x.tanh(), x.pow(3), x.pow(x), x.negate(), x.and(x.not()), x.or(x.not()), x.isNaN(), x.where(x.not(), 0.5), x.times(1L << 40));
-      assertThat(lockstep.run(comm -> results.stream().mapToDouble(each -> each.get(1)).toArray()).get(0))
-          .containsExactly(new double[] {Math.exp(2), Math.log(2), Math.log1p(2), Math.sin(2), Math.cos(2), Math.tan(2), Math.tanh(2), 8, 4, -2, 0, 1, 0, 0.5, 0x1p41}, within(1e-14));
+      List<DistributedVector> results =
+          List.of(
+              x.exp(),
+              x.log(),
+              x.log1p(),
+              x.sin(),
+              x.cos(),
+              x.tan(),
+              x.tanh(),
+              x.pow(3),
+              x.pow(x),
+              x.negate(),
+              x.and(x.not()),
+              x.or(x.not()),
+              x.isNaN(),
+              x.where(x.not(), 0.5),
+              x.times(1L << 40));
+      assertThat(
+              lockstep
+                  .run(comm -> results.stream().mapToDouble(each -> each.get(1)).toArray())
+                  .get(0))
+          .containsExactly(
+              new double[] {
+                Math.exp(2),
+                Math.log(2),
+                Math.log1p(2),
+                Math.sin(2),
+                Math.cos(2),
+                Math.tan(2),
+                Math.tanh(2),
+                8,
+                4,
+                -2,
+                0,
+                1,
+                0,
+                0.5,
+                0x1p41
+              },
+              within(1e-14));
       try (var sums = x.plus(0.25).prefixSums()) {
         assertThat(sums.toArray()).containsExactly(0.25, 2.5);
       }
@@ -109,11 +151,17 @@ class DistributedVectorTest {
   void fusedReductionsTakeOneStageAndNoTemporaryAndSortTakesTwoCopies() {
     int length = 3_000_000;
     try (var x = lockstep.range(0, length)) {
-      long others = new Session(spark).cluster().liveBuffers(new Session(spark).settings()).values().stream().flatMap(List::stream).mapToLong(LiveBuffers::bytes).sum();
+      long others =
+          new Session(spark)
+              .cluster().liveBuffers(new Session(spark).settings()).values().stream()
+                  .flatMap(List::stream)
+                  .mapToLong(LiveBuffers::bytes)
+                  .sum();
       spark.conf().set("spark.lockstep.memory.host", others + (4 << 20));
       DistributedVector odd = x.times(2).plus(1);
       int before = jobsSoFar();
-      assertThat(Reduction.<Number>together(Reduction.longSum(odd), Reduction.max(odd)).get()).containsExactly((long) length * length, 2.0 * length - 1);
+      assertThat(Reduction.<Number>together(Reduction.longSum(odd), Reduction.max(odd)).get())
+          .containsExactly((long) length * length, 2.0 * length - 1);
       assertThat(jobsSoFar() - before).isEqualTo(1);
       assertThatThrownBy(odd::materialize).isInstanceOf(MemoryLimitException.class);
       spark.conf().set("spark.lockstep.memory.host", others + (4 << 20) + 2L * length * Long.BYTES);
@@ -148,7 +196,8 @@ class DistributedVectorTest {
       cyclic.writeParquet(path);
     }
     assertThat(frame.queryExecution().executedPlan().toString()).doesNotContain("Exchange");
-    assertThat(frame.javaRDD().map(row -> row.getLong(0)).glom().collect()).containsExactly(List.of(0L, 3L), List.of(1L), List.of(2L));
+    assertThat(frame.javaRDD().map(row -> row.getLong(0)).glom().collect())
+        .containsExactly(List.of(0L, 3L), List.of(1L), List.of(2L));
     try (var back = lockstep.readVector(path)) {
       assertThat(back.type()).isEqualTo(FLOAT32);
       assertThat(Arrays.toString(back.toArray())).isEqualTo("[5.0, 6.0, 7.0, NaN]");
@@ -179,8 +228,10 @@ class DistributedVectorTest {
       assertThat(seen).containsExactly("[][12, 13, 14]", "[10, 11][14]", "[11, 12, 13][]");
       assertThat(x.toLongArray()).containsExactly(0, 11, -2, 13, -4);
       assertThatThrownBy(x::block).hasMessageContaining("only inside Lockstep.run");
-      assertThatThrownBy(() -> lockstep.run(comm -> x.plus(1).block().values().length())).hasMessageContaining("Call materialize first");
-      assertThatThrownBy(() -> lockstep.run(comm -> x.sort())).hasMessageContaining("cannot leave its rank");
+      assertThatThrownBy(() -> lockstep.run(comm -> x.plus(1).block().values().length()))
+          .hasMessageContaining("Call materialize first");
+      assertThatThrownBy(() -> lockstep.run(comm -> x.sort()))
+          .hasMessageContaining("cannot leave its rank");
     }
   }
 
@@ -193,7 +244,9 @@ class DistributedVectorTest {
       // -u'' = 6t has the solution t - t^3, for which the second difference is exact.
       DistributedVector t = steps.times(spacing);
       int before = jobsSoFar();
-      var result = ConjugateGradients.solve(lockstep, ConjugateGradients.poisson(spacing), t.times(6), u, 1e-12, 2 * points);
+      var result =
+          ConjugateGradients.solve(
+              lockstep, ConjugateGradients.poisson(spacing), t.times(6), u, 1e-12, 2 * points);
       assertThat(jobsSoFar() - before).isEqualTo(1);
       assertThat(result.converged()).isTrue();
       assertThat(u.minus(t.minus(t.pow(3))).normInf()).isLessThan(1e-11);
@@ -260,29 +313,41 @@ class DistributedVectorTest {
         var earlier = changed.sort()) {
       DistributedVector stale = changed.plus(1);
       lockstep.run(comm -> changed.mutableBlock().globalIndex(0));
-      assertThatThrownBy(stale::sum).hasMessageContaining("changed in place after it became an operand");
+      assertThatThrownBy(stale::sum)
+          .hasMessageContaining("changed in place after it became an operand");
       spark.conf().set("spark.lockstep.ranksPerExecutor", 2);
       assertThatThrownBy(unsteady::sum).hasMessageContaining("its source now has other rows");
-      assertThatThrownBy(changed::sum).hasMessageContainingAll("Cannot rebuild the vector 'full' from DistributedVectorTest.java", "changed in place");
-      assertThatThrownBy(earlier::sum).hasMessageContaining("changed in place after it became an operand");
+      assertThatThrownBy(changed::sum)
+          .hasMessageContainingAll(
+              "Cannot rebuild the vector 'full' from DistributedVectorTest.java",
+              "changed in place");
+      assertThatThrownBy(earlier::sum)
+          .hasMessageContaining("changed in place after it became an operand");
     }
   }
 
   @Test
   void aChangeInPlaceThatFailedSpoilsTheVector() {
     try (var x = lockstep.full(3, 1)) {
-      assertThatThrownBy(() -> lockstep.run(comm -> {
+      assertThatThrownBy(
+              () ->
+                  lockstep.run(
+                      comm -> {
                         x.assign(x.plus(1));
                         throw new ArithmeticException("halfway");
-                      })).hasMessageContaining("halfway");
-      assertThatThrownBy(x::sum).hasMessageContaining("changed in place by an operation that failed");
+                      }))
+          .hasMessageContaining("halfway");
+      assertThatThrownBy(x::sum)
+          .hasMessageContaining("changed in place by an operation that failed");
     }
   }
 
   @Test
   void aDroppedVectorIsFreedLater() {
     assertThat(lockstep.full(100, 1.0).length()).isEqualTo(100);
-    Sparks.await("the vector is freed", () -> {
+    Sparks.await(
+        "the vector is freed",
+        () -> {
           System.gc();
           return liveBytes() == 0;
         });
@@ -290,13 +355,27 @@ class DistributedVectorTest {
 
   @Test
   void badColumnsAreNamed() {
-    Dataset<Row> data = spark.range(4).selectExpr("id", "nullif(id, 2) as holes", "id + 1 as late", "least(id, 2) as twice", "string(id) as text");
-    assertThatThrownBy(() -> lockstep.vector(data, "holes")).hasMessageContaining("Column 'holes' has a null in row");
-    assertThatThrownBy(() -> lockstep.vector(data, "id", "holes")).hasMessageContaining("Column 'holes' has a null");
-    assertThatThrownBy(() -> lockstep.vector(data, "id", "late")).hasMessageContaining("Column 'late' has the index 4, so one from 0 to 3 is missing");
-    assertThatThrownBy(() -> lockstep.vector(data, "id", "twice")).hasMessageContaining("index 2 is repeated and index 3 is missing");
-    assertThatThrownBy(() -> lockstep.vector(data, "text")).hasMessageContaining("Column 'text' holds string");
-    assertThatThrownBy(() -> lockstep.vector(data, "id", "text")).hasMessageContaining("indices must be integers");
+    Dataset<Row> data =
+        spark
+            .range(4)
+            .selectExpr(
+                "id",
+                "nullif(id, 2) as holes",
+                "id + 1 as late",
+                "least(id, 2) as twice",
+                "string(id) as text");
+    assertThatThrownBy(() -> lockstep.vector(data, "holes"))
+        .hasMessageContaining("Column 'holes' has a null in row");
+    assertThatThrownBy(() -> lockstep.vector(data, "id", "holes"))
+        .hasMessageContaining("Column 'holes' has a null");
+    assertThatThrownBy(() -> lockstep.vector(data, "id", "late"))
+        .hasMessageContaining("Column 'late' has the index 4, so one from 0 to 3 is missing");
+    assertThatThrownBy(() -> lockstep.vector(data, "id", "twice"))
+        .hasMessageContaining("index 2 is repeated and index 3 is missing");
+    assertThatThrownBy(() -> lockstep.vector(data, "text"))
+        .hasMessageContaining("Column 'text' holds string");
+    assertThatThrownBy(() -> lockstep.vector(data, "id", "text"))
+        .hasMessageContaining("indices must be integers");
   }
 
   @Test
@@ -304,11 +383,14 @@ class DistributedVectorTest {
     try (var x = lockstep.full(3, 1);
         var huge = lockstep.full((1 << 25) + 1, 1);
         var foreign = Lockstep.on(spark.newSession()).full(3, 1)) {
-      assertThatThrownBy(() -> x.plus(huge)).hasMessageContaining("unequal lengths: 3 and 33554433");
+      assertThatThrownBy(() -> x.plus(huge))
+          .hasMessageContaining("unequal lengths: 3 and 33554433");
       assertThatThrownBy(huge::toArray).hasMessageContaining("the limit is 33554432");
       assertThatThrownBy(() -> x.dot(foreign)).hasMessageContaining("different SparkSessions");
-      assertThatThrownBy(() -> lockstep.run(comm -> foreign.sum())).hasMessageContaining("different SparkSessions");
-      assertThatThrownBy(() -> x.get(3)).hasMessageContaining("Index 3 is out of range for a vector of length 3");
+      assertThatThrownBy(() -> lockstep.run(comm -> foreign.sum()))
+          .hasMessageContaining("different SparkSessions");
+      assertThatThrownBy(() -> x.get(3))
+          .hasMessageContaining("Index 3 is out of range for a vector of length 3");
       assertThatThrownBy(() -> x.slice(2, 1)).hasMessageContaining("slice from 2 up to 1");
       assertThatThrownBy(() -> x.quantiles(50)).hasMessageContaining("no quantile 50.0");
       assertThatThrownBy(() -> x.histogram(1, 1, 4)).hasMessageContaining("from 1.0 to 1.0");
@@ -317,8 +399,10 @@ class DistributedVectorTest {
       DistributedVector closed = x.materialize();
       DistributedVector expression = x.plus(closed);
       closed.close();
-      assertThatThrownBy(expression::sum).hasMessageContainingAll("the vector 'materialize'", "it is closed");
-      assertThatThrownBy(() -> lockstep.run(comm -> closed.sum())).hasMessageContaining("it is closed");
+      assertThatThrownBy(expression::sum)
+          .hasMessageContainingAll("the vector 'materialize'", "it is closed");
+      assertThatThrownBy(() -> lockstep.run(comm -> closed.sum()))
+          .hasMessageContaining("it is closed");
     }
   }
 
@@ -332,6 +416,10 @@ class DistributedVectorTest {
 
   private static long liveBytes() {
     var session = new Session(spark);
-    return session.cluster().liveBuffers(session.settings()).values().stream().flatMap(List::stream).filter(buffers -> buffers.origin().equals("DistributedVector")).mapToLong(LiveBuffers::bytes).sum();
+    return session.cluster().liveBuffers(session.settings()).values().stream()
+        .flatMap(List::stream)
+        .filter(buffers -> buffers.origin().equals("DistributedVector"))
+        .mapToLong(LiveBuffers::bytes)
+        .sum();
   }
 }

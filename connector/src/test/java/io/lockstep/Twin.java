@@ -1,51 +1,97 @@
 package io.lockstep;
 
-import java.util.Arrays;
-import java.util.function.BiFunction;
-import java.util.function.BinaryOperator;
-import java.util.Comparator;
-import io.lockstep.core.DataType;
-import java.util.function.DoubleBinaryOperator;
-import java.util.function.DoubleUnaryOperator;
-import java.util.function.IntFunction;
-import java.util.stream.IntStream;
-import java.util.List;
-import java.util.Random;
-import java.io.Serializable;
-import java.util.stream.Stream;
-import java.util.function.Supplier;
-import java.util.function.UnaryOperator;
-import java.util.function.LongBinaryOperator;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static org.assertj.core.api.Assertions.within;
 import static io.lockstep.core.DataType.FLOAT32;
 import static io.lockstep.core.DataType.FLOAT64;
 import static io.lockstep.core.DataType.INT32;
 import static io.lockstep.core.DataType.INT64;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.lockstep.core.DataType;
+import java.io.Serializable;
+import java.util.Arrays;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Random;
+import java.util.function.BiFunction;
+import java.util.function.BinaryOperator;
+import java.util.function.DoubleBinaryOperator;
+import java.util.function.DoubleUnaryOperator;
+import java.util.function.IntFunction;
+import java.util.function.LongBinaryOperator;
+import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /** A vector beside the plain Java array that it must equal. */
 record Twin(DistributedVector vector, DataType type, Number[] values) implements Serializable {
   static final List<DataType> TYPES = List.of(FLOAT64, FLOAT32, INT64, INT32);
 
-  private record Binary(BinaryOperator<DistributedVector> ofVectors, BiFunction<DistributedVector, Number, DistributedVector> ofScalar,
-      DoubleBinaryOperator ofDoubles, LongBinaryOperator ofLongs, boolean compares) {}
+  private record Binary(
+      BinaryOperator<DistributedVector> ofVectors,
+      BiFunction<DistributedVector, Number, DistributedVector> ofScalar,
+      DoubleBinaryOperator ofDoubles,
+      LongBinaryOperator ofLongs,
+      boolean compares) {}
 
   private record Unary(UnaryOperator<DistributedVector> ofVector, DoubleUnaryOperator ofDouble) {}
 
   private static final List<Binary> BINARY =
       List.of(
-          new Binary(DistributedVector::plus, DistributedVector::plus, (a, b) -> a + b, (a, b) -> a + b, false),
-          new Binary(DistributedVector::minus, DistributedVector::minus, (a, b) -> a - b, (a, b) -> a - b, false),
-          new Binary(DistributedVector::times, DistributedVector::times, (a, b) -> a * b, (a, b) -> a * b, false),
-          new Binary(DistributedVector::divide, DistributedVector::divide, (a, b) -> a / b, null, false),
-          new Binary(DistributedVector::minimum, DistributedVector::minimum, Math::min, Math::min, false),
-          new Binary(DistributedVector::maximum, DistributedVector::maximum, Math::max, Math::max, false),
-          new Binary(DistributedVector::less, DistributedVector::less, (a, b) -> a < b ? 1 : 0, (a, b) -> a < b ? 1 : 0, true),
-          new Binary(DistributedVector::lessOrEqual, DistributedVector::lessOrEqual, (a, b) -> a <= b ? 1 : 0, (a, b) -> a <= b ? 1 : 0, true),
-          new Binary(DistributedVector::greater, DistributedVector::greater, (a, b) -> a > b ? 1 : 0, (a, b) -> a > b ? 1 : 0, true),
-          new Binary(DistributedVector::greaterOrEqual, DistributedVector::greaterOrEqual, (a, b) -> a >= b ? 1 : 0, (a, b) -> a >= b ? 1 : 0, true),
-          new Binary(DistributedVector::notEqual, DistributedVector::notEqual, (a, b) -> a != b ? 1 : 0, (a, b) -> a != b ? 1 : 0, true));
+          new Binary(
+              DistributedVector::plus,
+              DistributedVector::plus,
+              (a, b) -> a + b,
+              (a, b) -> a + b,
+              false),
+          new Binary(
+              DistributedVector::minus,
+              DistributedVector::minus,
+              (a, b) -> a - b,
+              (a, b) -> a - b,
+              false),
+          new Binary(
+              DistributedVector::times,
+              DistributedVector::times,
+              (a, b) -> a * b,
+              (a, b) -> a * b,
+              false),
+          new Binary(
+              DistributedVector::divide, DistributedVector::divide, (a, b) -> a / b, null, false),
+          new Binary(
+              DistributedVector::minimum, DistributedVector::minimum, Math::min, Math::min, false),
+          new Binary(
+              DistributedVector::maximum, DistributedVector::maximum, Math::max, Math::max, false),
+          new Binary(
+              DistributedVector::less,
+              DistributedVector::less,
+              (a, b) -> a < b ? 1 : 0,
+              (a, b) -> a < b ? 1 : 0,
+              true),
+          new Binary(
+              DistributedVector::lessOrEqual,
+              DistributedVector::lessOrEqual,
+              (a, b) -> a <= b ? 1 : 0,
+              (a, b) -> a <= b ? 1 : 0,
+              true),
+          new Binary(
+              DistributedVector::greater,
+              DistributedVector::greater,
+              (a, b) -> a > b ? 1 : 0,
+              (a, b) -> a > b ? 1 : 0,
+              true),
+          new Binary(
+              DistributedVector::greaterOrEqual,
+              DistributedVector::greaterOrEqual,
+              (a, b) -> a >= b ? 1 : 0,
+              (a, b) -> a >= b ? 1 : 0,
+              true),
+          new Binary(
+              DistributedVector::notEqual,
+              DistributedVector::notEqual,
+              (a, b) -> a != b ? 1 : 0,
+              (a, b) -> a != b ? 1 : 0,
+              true));
 
   /** Functions whose every bit is defined, on the GPU too. */
   private static final List<Unary> UNARY =
@@ -59,9 +105,19 @@ record Twin(DistributedVector vector, DataType type, Number[] values) implements
 
   /** Many ties, and every awkward value. */
   static Number[] randomValues(Random random, DataType type, int length) {
-    List<Number> awkward = List.of(Double.NaN, -0.0, 0.0, Double.NEGATIVE_INFINITY, Double.POSITIVE_INFINITY, Long.MAX_VALUE - 1, Integer.MIN_VALUE);
+    List<Number> awkward =
+        List.of(
+            Double.NaN,
+            -0.0,
+            0.0,
+            Double.NEGATIVE_INFINITY,
+            Double.POSITIVE_INFINITY,
+            Long.MAX_VALUE - 1,
+            Integer.MIN_VALUE);
     return IntStream.range(0, length)
-        .mapToObj(i -> switch (random.nextInt(i < length / 2 ? 2 : 3)) {
+        .mapToObj(
+            i ->
+                switch (random.nextInt(i < length / 2 ? 2 : 3)) {
                   case 0 -> (Number) (random.nextGaussian() * 1000);
                   case 1 -> (Number) (random.nextInt(7) - 3);
                   default -> awkward.get(random.nextInt(awkward.size()));
@@ -79,9 +135,12 @@ record Twin(DistributedVector vector, DataType type, Number[] values) implements
     Binary binary = BINARY.get(random.nextInt(BINARY.size()));
     return switch (random.nextInt(8)) {
       case 0 -> a.cast(TYPES.get(random.nextInt(TYPES.size())));
-      case 1 -> a.cast(a.type.isFloatingPoint() ? a.type : FLOAT64).apply(UNARY.get(random.nextInt(UNARY.size())));
+      case 1 ->
+          a.cast(a.type.isFloatingPoint() ? a.type : FLOAT64)
+              .apply(UNARY.get(random.nextInt(UNARY.size())));
       case 2 -> a.where(other.get(), other.get());
-      case 3 -> a.cast(FLOAT64).apply(new Unary(x -> x.map(value -> value / 3), value -> value / 3));
+      case 3 ->
+          a.cast(FLOAT64).apply(new Unary(x -> x.map(value -> value / 3), value -> value / 3));
       case 4 -> a.withScalar(binary, random.nextBoolean() ? (Number) 0.1 : (Number) 3);
       default -> a.with(binary, other.get());
     };
@@ -100,16 +159,22 @@ record Twin(DistributedVector vector, DataType type, Number[] values) implements
   }
 
   Comparator<Number> order() {
-    return type.isFloatingPoint() ? Comparator.comparingDouble(Number::doubleValue) : Comparator.comparingLong(Number::longValue);
+    return type.isFloatingPoint()
+        ? Comparator.comparingDouble(Number::doubleValue)
+        : Comparator.comparingLong(Number::longValue);
   }
 
   void check() {
     assertThat(vector.type()).isEqualTo(type);
     assertThat(vector.length()).isEqualTo(values.length);
     if (type.isFloatingPoint()) {
-      assertThat(Arrays.mismatch(vector.toArray(), doubles())).as("first difference in %s", vector).isEqualTo(-1);
+      assertThat(Arrays.mismatch(vector.toArray(), doubles()))
+          .as("first difference in %s", vector)
+          .isEqualTo(-1);
     } else {
-      assertThat(Arrays.mismatch(vector.toLongArray(), longs())).as("first difference in %s", vector).isEqualTo(-1);
+      assertThat(Arrays.mismatch(vector.toLongArray(), longs()))
+          .as("first difference in %s", vector)
+          .isEqualTo(-1);
     }
   }
 
@@ -123,15 +188,22 @@ record Twin(DistributedVector vector, DataType type, Number[] values) implements
   }
 
   private Twin apply(Unary function) {
-    return of(function.ofVector.apply(vector), type, i -> function.ofDouble.applyAsDouble(values[i].doubleValue()));
+    return of(
+        function.ofVector.apply(vector),
+        type,
+        i -> function.ofDouble.applyAsDouble(values[i].doubleValue()));
   }
 
   private Twin where(Twin condition, Twin other) {
-    return of(vector.where(condition.vector, other.vector), promoted(other.type), i -> condition.values[i].doubleValue() != 0 ? values[i] : other.values[i]);
+    return of(
+        vector.where(condition.vector, other.vector),
+        promoted(other.type),
+        i -> condition.values[i].doubleValue() != 0 ? values[i] : other.values[i]);
   }
 
   private Twin with(Binary op, Twin other) {
-    return combine(op.ofVectors.apply(vector, other.vector), op, promoted(other.type), i -> other.values[i]);
+    return combine(
+        op.ofVectors.apply(vector, other.vector), op, promoted(other.type), i -> other.values[i]);
   }
 
   private Twin withScalar(Binary op, Number scalar) {
@@ -139,13 +211,18 @@ record Twin(DistributedVector vector, DataType type, Number[] values) implements
     return combine(op.ofScalar.apply(vector, scalar), op, common, i -> scalar);
   }
 
-  private Twin combine(DistributedVector result, Binary op, DataType promoted, IntFunction<Number> other) {
+  private Twin combine(
+      DistributedVector result, Binary op, DataType promoted, IntFunction<Number> other) {
     DataType common = op.ofLongs == null && !promoted.isFloatingPoint() ? FLOAT64 : promoted;
-    return of(result, op.compares ? INT32 : common,
+    return of(
+        result,
+        op.compares ? INT32 : common,
         i -> {
           Number a = cast(values[i], common);
           Number b = cast(other.apply(i), common);
-          return common.isFloatingPoint() ? (Number) op.ofDoubles.applyAsDouble(a.doubleValue(), b.doubleValue()) : (Number) op.ofLongs.applyAsLong(a.longValue(), b.longValue());
+          return common.isFloatingPoint()
+              ? (Number) op.ofDoubles.applyAsDouble(a.doubleValue(), b.doubleValue())
+              : (Number) op.ofLongs.applyAsLong(a.longValue(), b.longValue());
         });
   }
 
@@ -154,7 +231,12 @@ record Twin(DistributedVector vector, DataType type, Number[] values) implements
   }
 
   private Twin of(DistributedVector result, DataType target, IntFunction<Number> value) {
-    return new Twin(result, target, IntStream.range(0, values.length).mapToObj(i -> cast(value.apply(i), target)).toArray(Number[]::new));
+    return new Twin(
+        result,
+        target,
+        IntStream.range(0, values.length)
+            .mapToObj(i -> cast(value.apply(i), target))
+            .toArray(Number[]::new));
   }
 
   private static Number cast(Number value, DataType type) {

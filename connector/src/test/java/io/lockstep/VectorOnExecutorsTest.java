@@ -1,24 +1,22 @@
 package io.lockstep;
 
-import org.apache.spark.api.java.JavaSparkContext;
-import java.util.List;
-import java.util.Random;
-import org.apache.spark.sql.SparkSession;
-import io.lockstep.barrier.testing.Sparks;
-import org.junit.jupiter.api.Test;
+import static io.lockstep.core.DataType.INT64;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static org.assertj.core.api.Assertions.within;
-import static io.lockstep.core.DataType.FLOAT32;
-import static io.lockstep.core.DataType.FLOAT64;
-import static io.lockstep.core.DataType.INT32;
-import static io.lockstep.core.DataType.INT64;
+
+import io.lockstep.barrier.testing.Sparks;
+import java.util.List;
+import java.util.Random;
+import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.sql.SparkSession;
+import org.junit.jupiter.api.Test;
 
 /** Vectors on executor JVMs, one of which dies. */
 class VectorOnExecutorsTest {
   @Test
   void aReductionGivesTheSameAnswerAfterAnExecutorIsKilled() {
-    SparkSession spark = SparkSession.builder().config(Sparks.conf("local-cluster[2,1,1024]")).getOrCreate();
+    SparkSession spark =
+        SparkSession.builder().config(Sparks.conf("local-cluster[2,1,1024]")).getOrCreate();
     try {
       Lockstep lockstep = Lockstep.on(spark);
       var context = JavaSparkContext.fromSparkContext(spark.sparkContext());
@@ -30,12 +28,15 @@ class VectorOnExecutorsTest {
         changed.assign(x.plus(1));
         assertThat(sorted.dot(sorted)).isEqualTo((double) expected);
 
-        ProcessHandle victim = ProcessHandle.of(lockstep.run(comm -> ProcessHandle.current().pid()).get(1)).orElseThrow();
+        ProcessHandle victim =
+            ProcessHandle.of(lockstep.run(comm -> ProcessHandle.current().pid()).get(1))
+                .orElseThrow();
         victim.destroyForcibly();
         Sparks.await("the executor has died", () -> !victim.isAlive());
 
         assertThat(sorted.dot(sorted)).isEqualTo((double) expected);
-        assertThatThrownBy(changed::sum).hasMessageContainingAll("Cannot rebuild", "changed in place");
+        assertThatThrownBy(changed::sum)
+            .hasMessageContainingAll("Cannot rebuild", "changed in place");
 
         // Its replacement joins: that loses nothing, even of a vector that could not be rebuilt.
         x.assign(x.times(x));

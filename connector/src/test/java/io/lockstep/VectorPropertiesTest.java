@@ -1,38 +1,36 @@
 package io.lockstep;
 
-import org.junit.jupiter.api.AfterAll;
+import static io.lockstep.core.DataType.INT64;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.within;
+
+import io.lockstep.barrier.testing.Sparks;
+import io.lockstep.core.DataType;
+import io.lockstep.core.Placement;
+import io.lockstep.core.testing.Mpi;
+import io.lockstep.core.testing.Requirements;
 import java.util.ArrayList;
 import java.util.Arrays;
-import org.junit.jupiter.api.BeforeAll;
 import java.util.Collections;
-import io.lockstep.core.DataType;
+import java.util.List;
+import java.util.Random;
+import java.util.SplittableRandom;
 import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
 import org.apache.spark.api.java.JavaSparkContext;
-import java.util.List;
-import io.lockstep.core.testing.Mpi;
-import org.junit.jupiter.params.ParameterizedTest;
-import io.lockstep.core.Placement;
-import java.util.Random;
-import io.lockstep.core.testing.Requirements;
 import org.apache.spark.sql.SparkSession;
-import io.lockstep.barrier.testing.Sparks;
-import java.util.SplittableRandom;
-import org.junit.jupiter.api.Test;
-import org.junit.jupiter.params.provider.ValueSource;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static org.assertj.core.api.Assertions.within;
-import static io.lockstep.core.DataType.FLOAT32;
-import static io.lockstep.core.DataType.FLOAT64;
-import static io.lockstep.core.DataType.INT32;
-import static io.lockstep.core.DataType.INT64;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Random expressions, layouts and rank counts against plain arrays, inside one stage each. */
 class VectorPropertiesTest {
   private static final int LENGTH = 1300;
-  private static final List<VectorLayout> LAYOUTS = List.of(VectorLayout.BLOCK, VectorLayout.CYCLIC, VectorLayout.REPLICATED);
+  private static final List<VectorLayout> LAYOUTS =
+      List.of(VectorLayout.BLOCK, VectorLayout.CYCLIC, VectorLayout.REPLICATED);
 
   private static SparkSession spark;
 
@@ -73,12 +71,18 @@ class VectorPropertiesTest {
     List<Twin> loaded = new ArrayList<>();
     for (DataType type : Twin.TYPES) {
       Number[] values = Twin.randomValues(random, type, LENGTH);
-      loaded.add(new Twin(lockstep.vector(context.parallelize(List.of(values), 1 + random.nextInt(7)), type), type, values));
+      loaded.add(
+          new Twin(
+              lockstep.vector(context.parallelize(List.of(values), 1 + random.nextInt(7)), type),
+              type,
+              values));
     }
     try (var noise = lockstep.uniform(5, 42)) {
       // These must not depend on the ranks or the backend.
-      var expected = new SplittableRandom(new SplittableRandom(42).nextLong() - 0x9e3779b97f4a7c15L);
-      assertThat(noise.toArray()).containsExactly(DoubleStream.generate(expected::nextDouble).limit(5).toArray());
+      var expected =
+          new SplittableRandom(new SplittableRandom(42).nextLong() - 0x9e3779b97f4a7c15L);
+      assertThat(noise.toArray())
+          .containsExactly(DoubleStream.generate(expected::nextDouble).limit(5).toArray());
     }
 
     List<String> backends =
@@ -106,8 +110,12 @@ class VectorPropertiesTest {
   private static List<Twin> leaves(List<Twin> loaded, int length, Random random) {
     List<Twin> leaves = new ArrayList<>(length == LENGTH ? loaded : List.of());
     for (Twin whole : loaded) {
-      DistributedVector part = whole.vector().slice(0, length).redistribute(LAYOUTS.get(random.nextInt(LAYOUTS.size())));
-      leaves.add(whole.like(random.nextBoolean() ? part : part.to(Placement.HOST), Arrays.stream(whole.values()).limit(length)));
+      DistributedVector part =
+          whole.vector().slice(0, length).redistribute(LAYOUTS.get(random.nextInt(LAYOUTS.size())));
+      leaves.add(
+          whole.like(
+              random.nextBoolean() ? part : part.to(Placement.HOST),
+              Arrays.stream(whole.values()).limit(length)));
     }
     return leaves;
   }
@@ -116,10 +124,14 @@ class VectorPropertiesTest {
     DistributedVector x = twin.vector();
     double[] values = twin.doubles();
     long nonZero = Arrays.stream(values).filter(value -> value != 0).count();
-    assertThat(Reduction.<Object>together(Reduction.count(x), Reduction.any(x), Reduction.all(x)).get())
+    assertThat(
+            Reduction.<Object>together(Reduction.count(x), Reduction.any(x), Reduction.all(x))
+                .get())
         .containsExactly(nonZero, nonZero > 0, nonZero == values.length);
     long[] bins = new long[8];
-    Arrays.stream(values).filter(v -> v >= -2 && v <= 2).forEach(v -> bins[Math.min(7, (int) ((v + 2) * 2))]++);
+    Arrays.stream(values)
+        .filter(v -> v >= -2 && v <= 2)
+        .forEach(v -> bins[Math.min(7, (int) ((v + 2) * 2))]++);
     assertThat(x.histogram(-2, 2, 8)).containsExactly(bins);
     double norm1 = Arrays.stream(values).map(Math::abs).sum();
     if (!twin.type().isFloatingPoint()) {
@@ -129,20 +141,25 @@ class VectorPropertiesTest {
     }
     if (values.length > 1 && norm1 < 1e100) {
       double mean = Arrays.stream(values).average().orElseThrow();
-      double variance = Arrays.stream(values).map(v -> (v - mean) * (v - mean)).sum() / (values.length - 1);
+      double variance =
+          Arrays.stream(values).map(v -> (v - mean) * (v - mean)).sum() / (values.length - 1);
       assertThat(x.mean()).isCloseTo(mean, within(1e-12 * norm1));
       assertThat(x.variance()).isCloseTo(variance, within(1e-10 * variance + 1e-24 * mean * mean));
       assertThat(x.norm1()).isCloseTo(norm1, within(1e-12 * norm1));
-      assertThat(x.norm2()).isCloseTo(Math.sqrt(Arrays.stream(values).map(v -> v * v).sum()), within(1e-12 * norm1));
+      assertThat(x.norm2())
+          .isCloseTo(Math.sqrt(Arrays.stream(values).map(v -> v * v).sum()), within(1e-12 * norm1));
       assertThat(x.normInf()).isEqualTo(Arrays.stream(values).map(Math::abs).max().orElseThrow());
     }
     if (values.length > 0) {
       List<Number> list = List.of(twin.values());
       assertThat(Reduction.together(Reduction.min(x), Reduction.max(x)).get())
-          .containsExactly(Arrays.stream(values).min().orElseThrow(), Arrays.stream(values).max().orElseThrow());
+          .containsExactly(
+              Arrays.stream(values).min().orElseThrow(), Arrays.stream(values).max().orElseThrow());
       int nan = Arrays.stream(values).boxed().toList().indexOf(Double.NaN);
-      assertThat(x.argMin()).isEqualTo(nan >= 0 ? nan : list.indexOf(Collections.min(list, twin.order())));
-      assertThat(x.argMax()).isEqualTo(nan >= 0 ? nan : list.indexOf(Collections.max(list, twin.order())));
+      assertThat(x.argMin())
+          .isEqualTo(nan >= 0 ? nan : list.indexOf(Collections.min(list, twin.order())));
+      assertThat(x.argMax())
+          .isEqualTo(nan >= 0 ? nan : list.indexOf(Collections.max(list, twin.order())));
     }
   }
 
@@ -154,12 +171,18 @@ class VectorPropertiesTest {
     double[] rising = sorted.doubles();
     int n = rising.length;
     int k = random.nextInt(n + 2);
-    assertThat(Arrays.mismatch(x.topK(k), IntStream.range(0, Math.min(k, n)).mapToDouble(i -> rising[n - 1 - i]).toArray())).isEqualTo(-1);
+    assertThat(
+            Arrays.mismatch(
+                x.topK(k),
+                IntStream.range(0, Math.min(k, n)).mapToDouble(i -> rising[n - 1 - i]).toArray()))
+        .isEqualTo(-1);
     if (n > 0 && Double.isNaN(rising[n - 1])) {
       assertThat(x.quantiles(0)[0]).isNaN();
     } else if (n > 0 && Double.isFinite(rising[n - 1] - rising[0])) {
       double median = rising[(n - 1) / 2] / 2 + rising[n / 2] / 2;
-      assertThat(x.quantiles(0, 0.5, 1)).containsExactly(new double[] {rising[0], median, rising[n - 1]}, within(1e-15 * Math.abs(median)));
+      assertThat(x.quantiles(0, 0.5, 1))
+          .containsExactly(
+              new double[] {rising[0], median, rising[n - 1]}, within(1e-15 * Math.abs(median)));
     }
   }
 
@@ -167,12 +190,21 @@ class VectorPropertiesTest {
     DistributedVector x = twin.vector();
     Number[] values = twin.values();
     int n = values.length;
-    twin.like(x.filter(condition.vector()), IntStream.range(0, n).filter(i -> condition.values()[i].doubleValue() != 0).mapToObj(i -> values[i])).checkAndClose();
+    twin.like(
+            x.filter(condition.vector()),
+            IntStream.range(0, n)
+                .filter(i -> condition.values()[i].doubleValue() != 0)
+                .mapToObj(i -> values[i]))
+        .checkAndClose();
     int from = random.nextInt(n + 1);
     int to = from + random.nextInt(n - from + 1);
     twin.like(x.slice(from, to), Arrays.stream(values, from, to)).checkAndClose();
     int offset = random.nextInt(2 * n + 3) - n - 1;
-    twin.like(x.shift(offset), IntStream.range(-offset, n - offset).mapToObj(i -> i < 0 || i >= n ? (Number) 0 : values[i])).checkAndClose();
+    twin.like(
+            x.shift(offset),
+            IntStream.range(-offset, n - offset)
+                .mapToObj(i -> i < 0 || i >= n ? (Number) 0 : values[i]))
+        .checkAndClose();
     for (VectorLayout layout : LAYOUTS) {
       DistributedVector moved = x.redistribute(layout);
       assertThat(moved.layout()).isEqualTo(layout);

@@ -3,6 +3,7 @@ package io.lockstep.examples;
 import io.lockstep.DistributedVector;
 import io.lockstep.Lockstep;
 import java.io.Serializable;
+
 /** Solves A x = b for a symmetric positive definite A, with the whole loop in one stage. */
 public final class ConjugateGradients {
   /** The matrix A, as what it does to a vector. It runs on every rank. */
@@ -17,7 +18,8 @@ public final class ConjugateGradients {
    *
    * @param residual the norm of b - A x
    */
-  public record Result(boolean converged, int iterations, double residual) implements Serializable {}
+  public record Result(boolean converged, int iterations, double residual)
+      implements Serializable {}
 
   private ConjugateGradients() {}
 
@@ -32,11 +34,18 @@ public final class ConjugateGradients {
   }
 
   /** Improves the guess {@code x} in place, until the residual is {@code tolerance} times |b|. */
-  public static Result solve(Lockstep lockstep, Operator a, DistributedVector b, DistributedVector x, double tolerance, int maxIterations) {
+  public static Result solve(
+      Lockstep lockstep,
+      Operator a,
+      DistributedVector b,
+      DistributedVector x,
+      double tolerance,
+      int maxIterations) {
     return lockstep.run(comm -> iterate(a, b, x, tolerance, maxIterations)).get(0);
   }
 
-  private static Result iterate(Operator a, DistributedVector b, DistributedVector x, double tolerance, int maxIterations) {
+  private static Result iterate(
+      Operator a, DistributedVector b, DistributedVector x, double tolerance, int maxIterations) {
     double goal = tolerance * b.norm2();
     try (var product = x.materialize()) {
       a.apply(x, product);

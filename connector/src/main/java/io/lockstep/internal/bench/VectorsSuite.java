@@ -1,18 +1,19 @@
 package io.lockstep.internal.bench;
 
-import java.util.ArrayList;
-import org.apache.spark.sql.Column;
-import org.apache.spark.sql.Dataset;
-import io.lockstep.internal.catalyst.Datasets;
-import io.lockstep.DistributedVector;
-import java.util.stream.DoubleStream;
-import java.util.stream.IntStream;
-import org.apache.spark.api.java.JavaRDD;
-import java.util.List;
-import org.apache.spark.sql.Row;
 import static org.apache.spark.sql.functions.col;
 import static org.apache.spark.sql.functions.rand;
 import static org.apache.spark.sql.functions.sum;
+
+import io.lockstep.DistributedVector;
+import io.lockstep.internal.catalyst.Datasets;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.DoubleStream;
+import java.util.stream.IntStream;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.sql.Column;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
 
 /** {@code bench vectors}. Both sides' data is in memory before the clock starts. */
 final class VectorsSuite {
@@ -26,7 +27,7 @@ final class VectorsSuite {
         .add("dot", bench -> List.of(dot(bench)))
         .add("fused", bench -> List.of(fused(bench)))
         .add("sort", bench -> List.of(sort(bench)))
-.add("covariance", bench -> List.of(CovarianceCase.run(bench)));
+        .add("covariance", bench -> List.of(CovarianceCase.run(bench)));
   }
 
   private static CaseResult dot(Bench bench) {
@@ -40,7 +41,9 @@ final class VectorsSuite {
       JavaRDD<Double> products = a.zip(b).map(pair -> dot(pair._1(), pair._2()));
       warmUp(bench, () -> x.dot(y));
       return new Race("dot", () -> new double[] {x.dot(y)})
-          .baseline("sum(a * b)", () -> new double[] {data.agg(sum(col("a").multiply(col("b")))).first().getDouble(0)})
+          .baseline(
+              "sum(a * b)",
+              () -> new double[] {data.agg(sum(col("a").multiply(col("b")))).first().getDouble(0)})
           .alongside("zipped RDDs of arrays", () -> new double[] {products.reduce(Double::sum)})
           .run(bench.scaled(5), bench.scaled(11))
           .with("loading both ms", loadMs);
@@ -71,23 +74,35 @@ final class VectorsSuite {
     try (var x = bench.lockstep().vector(data, "a")) {
       List<DistributedVector> sorted = new ArrayList<>();
       CaseResult result =
-          new Race("sort", () -> {
+          new Race(
+                  "sort",
+                  () -> {
                     sorted.add(x.sort());
                     return new double[0];
                   })
-              .baseline("orderBy", () -> {
+              .baseline(
+                  "orderBy",
+                  () -> {
                     data.orderBy("a").write().format("noop").mode("overwrite").save();
                     return new double[0];
                   })
               .cleaningUp(() -> sorted.remove(0).close())
               .run(1, 3);
-      return new CaseResult(result.name(), result.lockstepMs(), result.baseline(), result.baselineMs(), sortErrors(x, data), result.details());
+      return new CaseResult(
+          result.name(),
+          result.lockstepMs(),
+          result.baseline(),
+          result.baselineMs(),
+          sortErrors(x, data),
+          result.details());
     } finally {
       data.unpersist(true);
     }
   }
 
-  /** The sink keeps nothing to compare with. So: pairs out of order, and other values than Spark's. */
+  /**
+   * The sink keeps nothing to compare with. So: pairs out of order, and other values than Spark's.
+   */
   private static long sortErrors(DistributedVector x, Dataset<Row> data) {
     Row spark = data.selectExpr("count(a)", "sum(a)", "sum(a * a)").first();
     try (var sorted = x.sort();
@@ -105,15 +120,24 @@ final class VectorsSuite {
   }
 
   private static Dataset<Row> cached(Bench bench, int length, String... columns) {
-    Column[] values = IntStream.range(0, columns.length).mapToObj(i -> rand(i).as(columns[i])).toArray(Column[]::new);
-    Dataset<Row> data = bench.spark().range(0, bench.scaled(length), 1, bench.context().defaultParallelism()).select(values).cache();
+    Column[] values =
+        IntStream.range(0, columns.length)
+            .mapToObj(i -> rand(i).as(columns[i]))
+            .toArray(Column[]::new);
+    Dataset<Row> data =
+        bench
+            .spark()
+            .range(0, bench.scaled(length), 1, bench.context().defaultParallelism())
+            .select(values)
+            .cache();
     data.count();
     return data;
   }
 
   private static JavaRDD<double[]> arrays(Dataset<Row> data, String column) {
     JavaRDD<double[]> arrays =
-        Datasets.rows(data.select(column)).toJavaRDD()
+        Datasets.rows(data.select(column))
+            .toJavaRDD()
             .<double[]>mapPartitions(
                 rows -> {
                   DoubleStream.Builder values = DoubleStream.builder();

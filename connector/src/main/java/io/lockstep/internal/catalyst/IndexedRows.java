@@ -1,22 +1,22 @@
 package io.lockstep.internal.catalyst;
 
+import io.lockstep.core.DataType;
+import io.lockstep.core.LockstepException;
+import io.lockstep.core.internal.vector.Span;
 import java.lang.reflect.Array;
 import java.util.ArrayList;
-import org.apache.spark.sql.Column;
-import io.lockstep.core.DataType;
-import org.apache.spark.sql.types.DataTypes;
-import org.apache.spark.sql.Dataset;
-import java.util.stream.IntStream;
-import org.apache.spark.sql.catalyst.InternalRow;
 import java.util.Iterator;
 import java.util.List;
-import io.lockstep.core.LockstepException;
-import org.jspecify.annotations.Nullable;
+import java.util.stream.IntStream;
 import org.apache.spark.rdd.RDD;
-import io.lockstep.core.internal.vector.Span;
-import org.apache.spark.sql.types.StructType;
+import org.apache.spark.sql.Column;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.codegen.UnsafeRowWriter;
+import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.NumericType;
+import org.apache.spark.sql.types.StructType;
+import org.jspecify.annotations.Nullable;
 
 /** A vector's elements as Spark's internal rows, on the way in and on the way out. */
 public final class IndexedRows {
@@ -34,7 +34,8 @@ public final class IndexedRows {
     var sql = data.select(values).schema().fields()[0].dataType();
     if (!(sql instanceof NumericType) && !sql.equals(DataTypes.BooleanType)) {
       throw new LockstepException(
-          "Column '%s' holds %s, and a vector needs one number in each row. Cast it, or load arrays as a matrix.".formatted(column, sql.simpleString()));
+          "Column '%s' holds %s, and a vector needs one number in each row. Cast it, or load arrays as a matrix."
+              .formatted(column, sql.simpleString()));
     }
     DataType type =
         switch (sql.typeName()) {
@@ -49,7 +50,8 @@ public final class IndexedRows {
       var indexType = data.select(indices).schema().fields()[0].dataType();
       if (!List.of("long", "integer", "short", "byte").contains(indexType.typeName())) {
         throw new LockstepException(
-            "Column '%s' holds %s, and indices must be integers. Cast it to long.".formatted(indexColumn, indexType.simpleString()));
+            "Column '%s' holds %s, and indices must be integers. Cast it to long."
+                .formatted(indexColumn, indexType.simpleString()));
       }
       selected.add(indices.cast(DataTypes.LongType));
     }

@@ -1,8 +1,8 @@
 package io.lockstep.internal.run;
 
+import io.lockstep.barrier.internal.plan.Layout;
 import io.lockstep.internal.Session;
 import java.util.Set;
-import io.lockstep.barrier.internal.plan.Layout;
 
 /**
  * Data on the ranks that a rank's function can capture. Its {@code writeReplace} calls {@link

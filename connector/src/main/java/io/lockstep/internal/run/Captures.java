@@ -1,17 +1,18 @@
 package io.lockstep.internal.run;
 
+import io.lockstep.RankFunction;
+import io.lockstep.barrier.internal.driver.Retry;
+import io.lockstep.core.internal.util.Serialization;
+import io.lockstep.internal.Session;
+import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
-import org.jspecify.annotations.Nullable;
-import io.lockstep.RankFunction;
-import io.lockstep.barrier.internal.driver.Retry;
-import java.io.Serializable;
-import io.lockstep.core.internal.util.Serialization;
-import io.lockstep.internal.Session;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
 /** Runs a user's function on every rank, with the vectors and matrices that it captured. */
 public final class Captures {
   private static final ThreadLocal<Set<Captured>> FOUND = new ThreadLocal<>();
@@ -29,21 +30,27 @@ public final class Captures {
     }
   }
 
-  public static <T extends @Nullable Object> List<T> run(Session session, RankFunction<T> function) {
+  public static <T extends @Nullable Object> List<T> run(
+      Session session, RankFunction<T> function) {
     Set<Captured> used = find(function);
     used.forEach(data -> session.checkSame(data.session()));
     used.forEach(Captured::pin);
     try {
       List<Reply<T>> replies =
-          session.cluster().<Reply<T>>run(session.settings(), "run", Retry.IF_NOT_STARTED,
-              layout -> {
-                used.forEach(data -> data.restore(layout));
-                return (rank, comm) -> {
-                  try (var scope = RankScope.enter(rank, comm)) {
-                    return new Reply<T>(function.call(comm), scope.changedOwners());
-                  }
-                };
-              });
+          session
+              .cluster()
+              .<Reply<T>>run(
+                  session.settings(),
+                  "run",
+                  Retry.IF_NOT_STARTED,
+                  layout -> {
+                    used.forEach(data -> data.restore(layout));
+                    return (rank, comm) -> {
+                      try (var scope = RankScope.enter(rank, comm)) {
+                        return new Reply<T>(function.call(comm), scope.changedOwners());
+                      }
+                    };
+                  });
       Set<Long> changed = new HashSet<>();
       List<T> values = new ArrayList<>();
       for (Reply<T> reply : replies) {

@@ -1,12 +1,13 @@
 package io.lockstep.internal.run;
 
-import java.util.Collections;
-import io.lockstep.core.Communicator;
-import java.util.HashSet;
 import io.lockstep.barrier.internal.executor.Holding;
-import java.util.IdentityHashMap;
 import io.lockstep.barrier.internal.executor.Rank;
+import io.lockstep.core.Communicator;
+import java.util.Collections;
+import java.util.HashSet;
+import java.util.IdentityHashMap;
 import java.util.Set;
+
 /** One rank's call of a user's function, as vectors and matrices find it on that thread. */
 public final class RankScope implements AutoCloseable {
   private static final ThreadLocal<RankScope> CURRENT = new ThreadLocal<>();

@@ -1,11 +1,12 @@
 package io.lockstep.internal.vector;
 
-import io.lockstep.core.internal.vector.Block;
 import io.lockstep.barrier.internal.executor.Holding;
-import io.lockstep.core.LockstepException;
 import io.lockstep.barrier.internal.executor.Rank;
-import java.io.Serializable;
 import io.lockstep.barrier.internal.executor.Shelf;
+import io.lockstep.core.LockstepException;
+import io.lockstep.core.internal.vector.Block;
+import java.io.Serializable;
+
 /** Where a rank finds its block of a stored vector. */
 sealed interface Address extends Serializable {
   Held find(Rank rank);
@@ -19,11 +20,17 @@ sealed interface Address extends Serializable {
     @Override
     public Held find(Rank rank) {
       Held held =
-          rank.shelf().find(key(), Held.class)
-              .orElseThrow(() -> new LockstepException("Cannot use %s: it was closed while this operation was starting.".formatted(name)));
+          rank.shelf()
+              .find(key(), Held.class)
+              .orElseThrow(
+                  () ->
+                      new LockstepException(
+                          "Cannot use %s: it was closed while this operation was starting."
+                              .formatted(name)));
       if (held.version > version) {
         throw new LockstepException(
-            "Cannot use %s: it was changed in place by an operation that failed or is still running. Make it again.".formatted(name));
+            "Cannot use %s: it was changed in place by an operation that failed or is still running. Make it again."
+                .formatted(name));
       }
       return held;
     }

@@ -1,21 +1,22 @@
 package io.lockstep.internal.vector;
 
-import io.lockstep.core.internal.vector.Block;
 import io.lockstep.barrier.internal.driver.Cluster;
-import java.util.concurrent.CompletableFuture;
+import io.lockstep.barrier.internal.plan.Layout;
 import io.lockstep.core.DataType;
+import io.lockstep.core.LockstepException;
+import io.lockstep.core.internal.util.Threads;
+import io.lockstep.core.internal.vector.Block;
 import io.lockstep.core.internal.vector.Exchange;
 import io.lockstep.core.internal.vector.Expr;
-import java.util.function.Function;
-import io.lockstep.barrier.internal.plan.Layout;
-import java.util.List;
-import io.lockstep.core.LockstepException;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
-import io.lockstep.internal.run.RankScope;
-import io.lockstep.internal.Session;
 import io.lockstep.core.internal.vector.Site;
-import io.lockstep.core.internal.util.Threads;
+import io.lockstep.internal.Session;
+import io.lockstep.internal.run.RankScope;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
 /** Runs jobs on vectors: from the driver as one barrier stage each, and on a rank at once. */
 final class Engine {
   private Engine() {}
@@ -51,7 +52,8 @@ final class Engine {
   }
 
   /** Runs a job that the driver prepares for the ranks at hand. */
-  static <T> T runPinned(String what, List<Expr<Input>> exprs, Function<@Nullable Layout, Work.Job<T>> prepare) {
+  static <T> T runPinned(
+      String what, List<Expr<Input>> exprs, Function<@Nullable Layout, Work.Job<T>> prepare) {
     return execute(session(exprs), what, exprs, prepare);
   }
 
@@ -83,16 +85,22 @@ final class Engine {
   static void spread(Stored stored, Stored.Residence was) {
     Address address = stored.address();
     DataType type = stored.type();
-    store(stored,
+    store(
+        stored,
         layout -> {
           List<Long> tokens = Objects.requireNonNull(layout).tokens();
           if (!tokens.containsAll(was.tokens())) {
-            throw new LockstepException("An executor was lost while %s moved to new ones. Try the operation again.".formatted(stored));
+            throw new LockstepException(
+                "An executor was lost while %s moved to new ones. Try the operation again."
+                    .formatted(stored));
           }
           List<Integer> formerRanks = tokens.stream().map(was.tokens()::indexOf).toList();
           return work -> {
             Site site = work.site();
-            try (Block held = formerRanks.get(site.rank()) < 0 ? site.allocate(site.blocks(0), type, was.placement()) : address.find(work.rank()).block.view()) {
+            try (Block held =
+                formerRanks.get(site.rank()) < 0
+                    ? site.allocate(site.blocks(0), type, was.placement())
+                    : address.find(work.rank()).block.view()) {
               return Exchange.spread(site, held.values(), was.distribution(), formerRanks);
             }
           };
@@ -149,14 +157,18 @@ final class Engine {
     var address = new Address.OnShelf(cluster.own(stored, name), 0, name);
     try {
       stored.settle(
-          Engine.<Stored.Residence>execute(session, name, recipe.operands(),
+          Engine.<Stored.Residence>execute(
+              session,
+              name,
+              recipe.operands(),
               layout -> {
                 Work.Job<Block> job = recipe.prepare(layout);
                 List<Long> tokens = Objects.requireNonNull(layout).tokens();
                 return work -> {
                   Block block = job.run(work);
                   work.rank().shelf().put(address.key(), new Address.Held(block));
-                  return new Stored.Residence(address.owner(), tokens, block.distribution(), block.values().placement());
+                  return new Stored.Residence(
+                      address.owner(), tokens, block.distribution(), block.values().placement());
                 };
               }));
     } catch (RuntimeException e) {
@@ -165,13 +177,21 @@ final class Engine {
     }
   }
 
-  private static <T> T execute(@Nullable Session session, String what, List<Expr<Input>> exprs, Function<@Nullable Layout, Work.Job<T>> prepare) {
+  private static <T> T execute(
+      @Nullable Session session,
+      String what,
+      List<Expr<Input>> exprs,
+      Function<@Nullable Layout, Work.Job<T>> prepare) {
     if (session == null) {
       RankScope scope = RankScope.current();
       List<Term> terms = terms(exprs, null);
       return prepare.apply(null).run(new Work(scope.rank(), scope.comm(), what, terms));
     }
-    return session.cluster().<T>reduce(session.settings(), what,
+    return session
+        .cluster()
+        .<T>reduce(
+            session.settings(),
+            what,
             layout -> {
               List<Term> terms = terms(exprs, layout);
               Work.Job<T> job = prepare.apply(layout);

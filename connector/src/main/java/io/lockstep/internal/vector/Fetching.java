@@ -1,14 +1,15 @@
 package io.lockstep.internal.vector;
 
-import java.util.Arrays;
-import io.lockstep.core.internal.vector.Block;
 import io.lockstep.core.DataType;
+import io.lockstep.core.internal.vector.Block;
 import io.lockstep.core.internal.vector.Exchange;
 import io.lockstep.core.internal.vector.Expr;
 import io.lockstep.core.internal.vector.Keys;
-import java.util.List;
 import io.lockstep.core.internal.vector.Sorting;
 import io.lockstep.core.internal.vector.Span;
+import java.util.Arrays;
+import java.util.List;
+
 /** The operations that bring some of a vector's values to the caller. */
 final class Fetching {
   private Fetching() {}
@@ -17,10 +18,13 @@ final class Fetching {
   static Object toArray(Expr<Input> expr, Span wanted) {
     Limits.checkLocal(wanted.count(), "Take a slice, or use toDataFrame.");
     boolean everywhere = Engine.session(List.of(expr)) == null;
-    return Engine.<Object>run("toArray", List.of(expr),
+    return Engine.<Object>run(
+        "toArray",
+        List.of(expr),
         work -> {
           try (Block block = work.first().open()) {
-            return Exchange.toArray(work.site(), block, rank -> everywhere || rank == 0 ? wanted : Span.between(0, 0));
+            return Exchange.toArray(
+                work.site(), block, rank -> everywhere || rank == 0 ? wanted : Span.between(0, 0));
           }
         });
   }
@@ -33,30 +37,46 @@ final class Fetching {
     Arrays.fill(positions, length - 1);
     for (int i = 0; i < fractions.length; i++) {
       if (!(fractions[i] >= 0 && fractions[i] <= 1)) {
-        throw new IllegalArgumentException("There is no quantile %s. Give fractions from 0 to 1.".formatted(fractions[i]));
+        throw new IllegalArgumentException(
+            "There is no quantile %s. Give fractions from 0 to 1.".formatted(fractions[i]));
       }
       positions[2 * i] = (long) (fractions[i] * (double) (length - 1));
       positions[2 * i + 1] = Math.min(positions[2 * i] + 1, length - 1);
     }
-    double[] values = decode(Engine.<long[]>run("quantiles", List.of(expr.key()), work -> Sorting.select(work.first(), positions)), expr.type());
+    double[] values =
+        decode(
+            Engine.<long[]>run(
+                "quantiles", List.of(expr.key()), work -> Sorting.select(work.first(), positions)),
+            expr.type());
     double[] quantiles = new double[fractions.length];
-    Arrays.setAll(quantiles,
-        i -> Double.isNaN(values[values.length - 1]) ? Double.NaN
-                : between(values[2 * i], values[2 * i + 1], fractions[i] * (double) (length - 1) - (double) positions[2 * i]));
+    Arrays.setAll(
+        quantiles,
+        i ->
+            Double.isNaN(values[values.length - 1])
+                ? Double.NaN
+                : between(
+                    values[2 * i],
+                    values[2 * i + 1],
+                    fractions[i] * (double) (length - 1) - (double) positions[2 * i]));
     return quantiles;
   }
 
   static double[] topK(Expr<Input> expr, long length, int k) {
     Limits.checkRange("k", k, 0, Limits.RESULTS);
     int count = (int) Math.min(k, length);
-    return decode(Engine.<long[]>run("topK", List.of(expr.key()), work -> Sorting.greatest(work.first(), count)), expr.type());
+    return decode(
+        Engine.<long[]>run(
+            "topK", List.of(expr.key()), work -> Sorting.greatest(work.first(), count)),
+        expr.type());
   }
 
   private static double between(double low, double high, double fraction) {
     if (fraction == 0 || low == high) {
       return low;
     }
-    return Double.isFinite(high - low) ? low + (high - low) * fraction : low * (1 - fraction) + high * fraction;
+    return Double.isFinite(high - low)
+        ? low + (high - low) * fraction
+        : low * (1 - fraction) + high * fraction;
   }
 
   private static double[] decode(long[] keys, DataType type) {

@@ -2,6 +2,7 @@ package io.lockstep.internal.vector;
 
 import io.lockstep.core.LockstepException;
 import java.io.Serializable;
+
 /** A stored vector as it was when an expression took it as an operand. */
 record Input(Stored stored, long version) implements Serializable {
   void checkUnchanged() {

@@ -1,25 +1,26 @@
 package io.lockstep.internal.vector;
 
-import io.lockstep.core.internal.vector.Algorithms;
-import java.lang.reflect.Array;
-import io.lockstep.core.internal.vector.Block;
-import io.lockstep.core.DataType;
-import org.apache.spark.sql.Dataset;
 import io.lockstep.DistributedVector;
+import io.lockstep.VectorBlock;
+import io.lockstep.VectorLayout;
+import io.lockstep.core.DataType;
+import io.lockstep.core.Placement;
+import io.lockstep.core.internal.vector.Algorithms;
+import io.lockstep.core.internal.vector.Block;
 import io.lockstep.core.internal.vector.Distribution;
 import io.lockstep.core.internal.vector.Exchange;
 import io.lockstep.core.internal.vector.Expr;
-import org.apache.spark.api.java.JavaPairRDD;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
-import io.lockstep.core.Placement;
-import io.lockstep.internal.run.RankScope;
-import org.apache.spark.sql.Row;
 import io.lockstep.core.internal.vector.Sorting;
 import io.lockstep.core.internal.vector.Span;
-import io.lockstep.VectorBlock;
-import io.lockstep.VectorLayout;
+import io.lockstep.internal.run.RankScope;
+import java.lang.reflect.Array;
+import java.util.List;
+import java.util.Objects;
+import org.apache.spark.api.java.JavaPairRDD;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.jspecify.annotations.Nullable;
+
 /** The one implementation of {@link DistributedVector}: a stored vector, or an expression. */
 final class LazyVector extends Arithmetic {
   private static final long serialVersionUID = 1L;
@@ -54,12 +55,15 @@ final class LazyVector extends Arithmetic {
     return expression;
   }
 
-  /** An expression that has grown too long is cut off, as a result to be stored when it is needed. */
+  /**
+   * An expression that has grown too long is cut off, as a result to be stored when it is needed.
+   */
   @Override
   DistributedVector derive(Expr<Input> result) {
     Engine.check(List.of(result));
     boolean tooLong = result.program().steps().size() > Expr.MAX_SIZE;
-    return new LazyVector(tooLong ? Stored.intermediate(Engine.session(List.of(result)), result).expr() : result);
+    return new LazyVector(
+        tooLong ? Stored.intermediate(Engine.session(List.of(result)), result).expr() : result);
   }
 
   @Override
@@ -84,23 +88,40 @@ final class LazyVector extends Arithmetic {
 
   @Override
   public DistributedVector materialize() {
-    return make("materialize", type(), work -> work.first().compute(work.first().distribution(), work.first().placement()), List.of(expr()));
+    return make(
+        "materialize",
+        type(),
+        work -> work.first().compute(work.first().distribution(), work.first().placement()),
+        List.of(expr()));
   }
 
   @Override
   public DistributedVector redistribute(VectorLayout layout) {
     if (layout == VectorLayout.AS_LOADED) {
-      throw new IllegalArgumentException("Only loading gives the layout AS_LOADED. Choose BLOCK, CYCLIC or REPLICATED.");
+      throw new IllegalArgumentException(
+          "Only loading gives the layout AS_LOADED. Choose BLOCK, CYCLIC or REPLICATED.");
     }
     Distribution.Kind kind = Distribution.Kind.valueOf(layout.name());
     long length = length();
-    return make("redistribute", type(), work -> work.first().compute(Distribution.of(kind, length, work.site().comm().size()), work.first().placement()), List.of(expr()));
+    return make(
+        "redistribute",
+        type(),
+        work ->
+            work.first()
+                .compute(
+                    Distribution.of(kind, length, work.site().comm().size()),
+                    work.first().placement()),
+        List.of(expr()));
   }
 
   @Override
   public DistributedVector to(Placement placement) {
     Objects.requireNonNull(placement, "placement");
-    return make("to", type(), work -> work.first().compute(work.first().distribution(), placement), List.of(expr()));
+    return make(
+        "to",
+        type(),
+        work -> work.first().compute(work.first().distribution(), placement),
+        List.of(expr()));
   }
 
   @Override
@@ -113,7 +134,9 @@ final class LazyVector extends Arithmetic {
       if (onDriver) {
         target.awaitReaders();
       }
-      Engine.<Boolean>runPinned("assign", exprs,
+      Engine.<Boolean>runPinned(
+          "assign",
+          exprs,
           layout -> {
             Address address = target.address();
             if (!onDriver) {
@@ -139,12 +162,17 @@ final class LazyVector extends Arithmetic {
   @Override
   public DistributedVector prefixSums() {
     Expr<Input> wide = expr().wide();
-    return make("prefixSums", wide.type(), work -> Algorithms.prefixSums(work.first()), List.of(wide));
+    return make(
+        "prefixSums", wide.type(), work -> Algorithms.prefixSums(work.first()), List.of(wide));
   }
 
   @Override
   public DistributedVector filter(DistributedVector condition) {
-    return make("filter", type(), work -> Algorithms.filter(work.first(), work.formulas().get(1)), List.of(expr(), operand(condition).truth()));
+    return make(
+        "filter",
+        type(),
+        work -> Algorithms.filter(work.first(), work.formulas().get(1)),
+        List.of(expr(), operand(condition).truth()));
   }
 
   @Override
@@ -172,7 +200,9 @@ final class LazyVector extends Arithmetic {
   @Override
   public DistributedVector slice(long from, long to) {
     if (from < 0 || from > to || to > length()) {
-      throw new IndexOutOfBoundsException("The slice from %d up to %d is not within a vector of length %d.".formatted(from, to, length()));
+      throw new IndexOutOfBoundsException(
+          "The slice from %d up to %d is not within a vector of length %d."
+              .formatted(from, to, length()));
     }
     return window("slice", from, to - from);
   }
@@ -238,18 +268,23 @@ final class LazyVector extends Arithmetic {
 
   @Override
   public String toString() {
-    return "%s (%s x %d, %s, %s)".formatted(stored == null ? "an expression" : stored, type(), length(), layout(), placement());
+    return "%s (%s x %d, %s, %s)"
+        .formatted(
+            stored == null ? "an expression" : stored, type(), length(), layout(), placement());
   }
 
   private Number element(long index) {
     if (index < 0 || index >= length()) {
-      throw new IndexOutOfBoundsException("Index %d is out of range for a vector of length %d.".formatted(index, length()));
+      throw new IndexOutOfBoundsException(
+          "Index %d is out of range for a vector of length %d.".formatted(index, length()));
     }
     return (Number) Array.get(Fetching.toArray(expr(), Span.between(index, index + 1)), 0);
   }
 
   private DistributedVector window(String what, long from, long length) {
-    return make(what, type(),
+    return make(
+        what,
+        type(),
         work -> {
           try (Block all = work.first().open()) {
             return Exchange.window(work.site(), all, from, length);
@@ -260,13 +295,17 @@ final class LazyVector extends Arithmetic {
 
   private Stored requireStored(String action) {
     if (stored == null) {
-      throw new IllegalStateException("Cannot %s an expression, which has no memory. Call materialize first.".formatted(action));
+      throw new IllegalStateException(
+          "Cannot %s an expression, which has no memory. Call materialize first."
+              .formatted(action));
     }
     stored.checkOpen();
     return stored;
   }
 
-  private static DistributedVector make(String what, DataType type, Work.Job<Block> job, List<Expr<Input>> operands) {
-    return new LazyVector(Engine.make(Engine.session(operands), what, type, new Recipe.Fixed(operands, job)));
+  private static DistributedVector make(
+      String what, DataType type, Work.Job<Block> job, List<Expr<Input>> operands) {
+    return new LazyVector(
+        Engine.make(Engine.session(operands), what, type, new Recipe.Fixed(operands, job)));
   }
 }

@@ -1,14 +1,15 @@
 package io.lockstep.internal.vector;
 
+import io.lockstep.barrier.internal.plan.Layout;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.HashSet;
 import java.util.Iterator;
-import io.lockstep.barrier.internal.plan.Layout;
 import java.util.List;
-import org.jspecify.annotations.Nullable;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
 /**
  * Makes the blocks that are missing, operands first. It uses no recursion, since a loop of updates
  * leaves a lineage as long as the loop.
@@ -72,7 +73,12 @@ final class Lineage {
     List<List<Stored>> generations = new ArrayList<>(List.of(newest));
     for (int age = 0; age < GENERATIONS_KEPT; age++) {
       generations.add(
-          generations.get(age).stream().flatMap(stored -> stored.inputs().stream()).map(Input::stored).filter(Stored::isIntermediate).filter(seen::add).toList());
+          generations.get(age).stream()
+              .flatMap(stored -> stored.inputs().stream())
+              .map(Input::stored)
+              .filter(Stored::isIntermediate)
+              .filter(seen::add)
+              .toList());
     }
     return generations;
   }

@@ -1,25 +1,26 @@
 package io.lockstep.internal.vector;
 
 import io.lockstep.barrier.internal.data.Account;
+import io.lockstep.barrier.internal.data.Load;
+import io.lockstep.barrier.internal.plan.Layout;
+import io.lockstep.core.DataType;
+import io.lockstep.core.LockstepException;
+import io.lockstep.core.Placement;
+import io.lockstep.core.internal.memory.Region;
+import io.lockstep.core.internal.util.CallSite;
 import io.lockstep.core.internal.vector.Algorithms;
 import io.lockstep.core.internal.vector.Block;
-import io.lockstep.core.internal.util.CallSite;
-import java.util.Collection;
-import io.lockstep.core.DataType;
 import io.lockstep.core.internal.vector.Distribution;
-import io.lockstep.barrier.internal.plan.Layout;
-import java.util.List;
-import io.lockstep.barrier.internal.data.Load;
-import io.lockstep.core.LockstepException;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
-import io.lockstep.core.Placement;
-import org.apache.spark.rdd.RDD;
-import io.lockstep.core.internal.memory.Region;
 import io.lockstep.core.internal.vector.Scatter;
-import io.lockstep.internal.Session;
 import io.lockstep.core.internal.vector.Site;
+import io.lockstep.internal.Session;
+import java.util.Collection;
+import java.util.List;
+import java.util.Objects;
 import java.util.stream.Stream;
+import org.apache.spark.rdd.RDD;
+import org.jspecify.annotations.Nullable;
+
 /** The recipe of a vector from an RDD: load its partitions, then join each rank's into a block. */
 final class Loading<T> implements Recipe {
   private final Session session;
@@ -46,20 +47,35 @@ final class Loading<T> implements Recipe {
     Distribution loaded =
         Distribution.asLoaded(
             account.summaries().stream().mapToLong(PartLoader.Summary::count).toArray(),
-            account.receipts().stream().mapToInt(receipt -> layout.rankOf(receipt.token())).toArray(),
+            account.receipts().stream()
+                .mapToInt(receipt -> layout.rankOf(receipt.token()))
+                .toArray(),
             layout.size());
     DataType type = loader.type();
     String indexColumn = loader.indexColumn();
     return work -> {
       Site site = work.site();
-      Collection<PartLoader.Columns> parts = account.heldBy(work.rank(), PartLoader.Columns.class).values();
+      Collection<PartLoader.Columns> parts =
+          account.heldBy(work.rank(), PartLoader.Columns.class).values();
       Placement placement = site.comm().placement();
       if (indexColumn == null) {
         return join(site, loaded, type, placement, parts.stream().map(PartLoader.Columns::values));
       }
       Block ordered;
-      try (Block values = join(site, loaded, type, Placement.HOST, parts.stream().map(PartLoader.Columns::values));
-          Block indices = join(site, loaded, DataType.INT64, Placement.HOST, parts.stream().map(PartLoader.Columns::indices))) {
+      try (Block values =
+              join(
+                  site,
+                  loaded,
+                  type,
+                  Placement.HOST,
+                  parts.stream().map(PartLoader.Columns::values));
+          Block indices =
+              join(
+                  site,
+                  loaded,
+                  DataType.INT64,
+                  Placement.HOST,
+                  parts.stream().map(PartLoader.Columns::indices))) {
         ordered = Scatter.byIndex(site, indices, values, indexColumn);
       }
       try (ordered) {
@@ -77,7 +93,8 @@ final class Loading<T> implements Recipe {
   }
 
   private void check(List<PartLoader.Summary> parts) {
-    PartLoader.Summary all = parts.stream().reduce(PartLoader.Summary.EMPTY, PartLoader.Summary::plus);
+    PartLoader.Summary all =
+        parts.stream().reduce(PartLoader.Summary.EMPTY, PartLoader.Summary::plus);
     List<PartLoader.Summary> read = loader.indexColumn() == null ? parts : List.of(all);
     if (firstRead != null && !firstRead.equals(read)) {
       throw new LockstepException(
@@ -88,12 +105,20 @@ final class Loading<T> implements Recipe {
     if (all.leastIndex() < 0 || all.greatestIndex() >= all.count()) {
       throw new LockstepException(
           "Column '%s' has the index %d, so one from 0 to %d is missing. The %d rows need each of those once."
-              .formatted(loader.indexColumn(), all.leastIndex() < 0 ? all.leastIndex() : all.greatestIndex(), all.count() - 1, all.count()));
+              .formatted(
+                  loader.indexColumn(),
+                  all.leastIndex() < 0 ? all.leastIndex() : all.greatestIndex(),
+                  all.count() - 1,
+                  all.count()));
     }
   }
 
-  private static Block join(Site site, Distribution loaded, DataType type, Placement placement, Stream<Pieces> parts) {
-    return site.make(loaded, type, placement,
+  private static Block join(
+      Site site, Distribution loaded, DataType type, Placement placement, Stream<Pieces> parts) {
+    return site.make(
+        loaded,
+        type,
+        placement,
         block -> {
           Region rest = block.region();
           for (Pieces part : parts.toList()) rest = part.moveTo(rest);

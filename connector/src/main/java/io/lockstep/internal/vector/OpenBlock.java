@@ -1,14 +1,15 @@
 package io.lockstep.internal.vector;
 
-import io.lockstep.core.internal.vector.Block;
+import io.lockstep.VectorBlock;
 import io.lockstep.core.Buffer;
+import io.lockstep.core.internal.memory.ManagedBuffer;
+import io.lockstep.core.internal.vector.Block;
 import io.lockstep.core.internal.vector.Distribution;
 import io.lockstep.core.internal.vector.Exchange;
-import java.util.function.IntFunction;
-import io.lockstep.core.internal.memory.ManagedBuffer;
 import io.lockstep.core.internal.vector.Site;
 import io.lockstep.core.internal.vector.Span;
-import io.lockstep.VectorBlock;
+import java.util.function.IntFunction;
+
 /** A view of a rank's block, inside its function. */
 record OpenBlock(Site site, Block block) implements VectorBlock {
   @Override
@@ -27,13 +28,17 @@ record OpenBlock(Site site, Block block) implements VectorBlock {
     Distribution distribution = block.distribution();
     if (distribution.kind() != Distribution.Kind.BLOCK) {
       throw new IllegalStateException(
-          "Blocks have neighbours in the BLOCK layout, and this vector is %s. Call redistribute first.".formatted(distribution.kind()));
+          "Blocks have neighbours in the BLOCK layout, and this vector is %s. Call redistribute first."
+              .formatted(distribution.kind()));
     }
     long length = distribution.length();
     IntFunction<Long> start = rank -> Distribution.start(length, site.comm().size(), rank);
     return new Halo(
         fetch(rank -> Span.between(Math.max(0, start.apply(rank) - width), start.apply(rank))),
-        fetch(rank -> Span.between(start.apply(rank + 1), Math.min(length, start.apply(rank + 1) + width))));
+        fetch(
+            rank ->
+                Span.between(
+                    start.apply(rank + 1), Math.min(length, start.apply(rank + 1) + width))));
   }
 
   private Buffer fetch(IntFunction<Span> wanted) {

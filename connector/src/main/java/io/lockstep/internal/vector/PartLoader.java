@@ -1,36 +1,45 @@
 package io.lockstep.internal.vector;
 
-import io.lockstep.core.DataType;
-import io.lockstep.barrier.internal.executor.Holding;
-import java.util.Iterator;
 import io.lockstep.barrier.internal.data.Loader;
-import io.lockstep.core.LockstepException;
-import io.lockstep.core.internal.memory.MemoryPool;
-import org.jspecify.annotations.Nullable;
-import io.lockstep.core.Placement;
+import io.lockstep.barrier.internal.executor.Holding;
 import io.lockstep.barrier.internal.executor.Rank;
+import io.lockstep.core.DataType;
+import io.lockstep.core.LockstepException;
+import io.lockstep.core.Placement;
+import io.lockstep.core.internal.memory.MemoryPool;
 import java.io.Serializable;
+import java.util.Iterator;
 import java.util.SplittableRandom;
 import org.apache.spark.TaskContext;
+import org.jspecify.annotations.Nullable;
+
 /**
  * Reads one partition's values, and their indices if there are any. Values that are yet to be put
  * in order wait on the host.
  *
  * @param subject what errors call the values
  */
-record PartLoader<T>(String subject, DataType type, Field<T> value, @Nullable String indexColumn, Field<T> index)
+record PartLoader<T>(
+    String subject, DataType type, Field<T> value, @Nullable String indexColumn, Field<T> index)
     implements Loader<T, PartLoader.Summary> {
   /** A row's number as the bits of its type; null if it has none. */
   interface Field<T> extends Serializable {
     @Nullable Long word(T row);
   }
 
-  /** The checksum is a sum over the rows, so that of indexed rows does not depend on their order. */
-  record Summary(long count, long checksum, long leastIndex, long greatestIndex) implements Serializable {
+  /**
+   * The checksum is a sum over the rows, so that of indexed rows does not depend on their order.
+   */
+  record Summary(long count, long checksum, long leastIndex, long greatestIndex)
+      implements Serializable {
     static final Summary EMPTY = new Summary(0, 0, Long.MAX_VALUE, Long.MIN_VALUE);
 
     Summary plus(Summary other) {
-      return new Summary(count + other.count, checksum + other.checksum, Math.min(leastIndex, other.leastIndex), Math.max(greatestIndex, other.greatestIndex));
+      return new Summary(
+          count + other.count,
+          checksum + other.checksum,
+          Math.min(leastIndex, other.leastIndex),
+          Math.max(greatestIndex, other.greatestIndex));
     }
   }
 

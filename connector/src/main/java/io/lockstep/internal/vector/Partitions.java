@@ -1,28 +1,29 @@
 package io.lockstep.internal.vector;
 
-import java.lang.reflect.Array;
-import java.util.ArrayList;
-import io.lockstep.core.internal.vector.Block;
+import io.lockstep.barrier.internal.data.HandedOn;
 import io.lockstep.barrier.internal.spark.Blocks;
-import org.apache.spark.sql.Dataset;
-import io.lockstep.internal.catalyst.Datasets;
+import io.lockstep.core.internal.memory.Region;
+import io.lockstep.core.internal.vector.Block;
 import io.lockstep.core.internal.vector.Exchange;
 import io.lockstep.core.internal.vector.Expr;
-import io.lockstep.barrier.internal.data.HandedOn;
+import io.lockstep.core.internal.vector.Span;
+import io.lockstep.internal.Session;
+import io.lockstep.internal.catalyst.Datasets;
 import io.lockstep.internal.catalyst.IndexedRows;
-import java.util.stream.IntStream;
-import org.apache.spark.sql.catalyst.InternalRow;
+import java.lang.reflect.Array;
+import java.util.ArrayList;
 import java.util.Iterator;
-import org.apache.spark.api.java.JavaPairRDD;
-import org.apache.spark.api.java.JavaRDD;
 import java.util.List;
 import java.util.Objects;
-import io.lockstep.core.internal.memory.Region;
-import org.apache.spark.sql.Row;
-import io.lockstep.internal.Session;
-import io.lockstep.core.internal.vector.Span;
 import java.util.function.Supplier;
+import java.util.stream.IntStream;
+import org.apache.spark.api.java.JavaPairRDD;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.catalyst.InternalRow;
 import scala.Tuple2;
+
 /**
  * A copy of a vector as Spark partitions, one for each block and on its executor. They are made of
  * chunks: a first index and a stride, and an array. Those are tuples, which Kryo too can spill.
@@ -33,8 +34,10 @@ final class Partitions {
   private Partitions() {}
 
   static Dataset<Row> toDataFrame(Expr<Input> expr) {
-    JavaRDD<InternalRow> rows = chunks(expr, "toDataFrame").flatMap(chunk -> IndexedRows.write(indices(chunk), chunk._2()));
-    return Datasets.fromRows(session(expr, "toDataFrame").spark(), rows.rdd(), IndexedRows.schema(expr.type()));
+    JavaRDD<InternalRow> rows =
+        chunks(expr, "toDataFrame").flatMap(chunk -> IndexedRows.write(indices(chunk), chunk._2()));
+    return Datasets.fromRows(
+        session(expr, "toDataFrame").spark(), rows.rdd(), IndexedRows.schema(expr.type()));
   }
 
   static JavaPairRDD<Long, Number> toRdd(Expr<Input> expr) {
@@ -53,12 +56,17 @@ final class Partitions {
     List<HandedOn<Tuple2<long[], Object>>> attempts = new ArrayList<>();
     List<Stored> operands = Engine.pin(List.of(expr));
     try {
-      Engine.<Boolean>runPinned(what, List.of(expr),
+      Engine.<Boolean>runPinned(
+          what,
+          List.of(expr),
           layout -> {
-            attempts.add(0, new HandedOn<>(session.cluster().context(), Objects.requireNonNull(layout), what));
+            attempts.add(
+                0,
+                new HandedOn<>(session.cluster().context(), Objects.requireNonNull(layout), what));
             int rdd = attempts.get(0).id();
             return work -> {
-              try (Block block = work.first().open(work.first().shares(), work.first().placement())) {
+              try (Block block =
+                  work.first().open(work.first().shares(), work.first().placement())) {
                 Blocks.put(rdd, work.site().rank(), cut(block, work.site().rank()));
               }
               return true;
@@ -98,7 +106,8 @@ final class Partitions {
     Session session = Engine.session(List.of(expr));
     if (session == null) {
       throw new IllegalStateException(
-          "Only the driver can call %s. Assign the result to a vector that the function captured, and call it on that afterwards.".formatted(what));
+          "Only the driver can call %s. Assign the result to a vector that the function captured, and call it on that afterwards."
+              .formatted(what));
     }
     return session;
   }

@@ -1,12 +1,13 @@
 package io.lockstep.internal.vector;
 
-import io.lockstep.core.internal.memory.Allocation;
-import java.util.ArrayList;
-import java.util.Arrays;
 import io.lockstep.core.DataType;
-import java.util.List;
+import io.lockstep.core.internal.memory.Allocation;
 import io.lockstep.core.internal.memory.MemoryPool;
 import io.lockstep.core.internal.memory.Region;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+
 /** A column of unknown length, kept in pieces until it is whole. For one thread. */
 final class Pieces implements AutoCloseable {
   private static final int PIECE = 1 << 16;
@@ -33,7 +34,10 @@ final class Pieces implements AutoCloseable {
 
   void finish() {
     if (count > 0) {
-      Object array = type.bytes() == Long.BYTES ? words : Arrays.stream(words, 0, count).mapToInt(word -> (int) word).toArray();
+      Object array =
+          type.bytes() == Long.BYTES
+              ? words
+              : Arrays.stream(words, 0, count).mapToInt(word -> (int) word).toArray();
       Allocation piece = pool.allocate("rows of a vector", "DistributedVector", type, count);
       pieces.add(piece);
       Region.of(array).as(type).slice(0, count).copyTo(piece.region());

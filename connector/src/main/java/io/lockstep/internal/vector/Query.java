@@ -1,18 +1,19 @@
 package io.lockstep.internal.vector;
 
-import io.lockstep.core.internal.vector.Algorithms;
-import java.util.ArrayList;
-import java.util.stream.Collectors;
-import java.util.concurrent.CompletableFuture;
-import io.lockstep.core.DataType;
+import static java.lang.Double.longBitsToDouble;
+
 import io.lockstep.DistributedVector;
+import io.lockstep.core.DataType;
+import io.lockstep.core.internal.vector.Algorithms;
 import io.lockstep.core.internal.vector.Expr;
 import io.lockstep.core.internal.vector.Fold;
-import java.util.function.Function;
 import io.lockstep.core.internal.vector.Keys;
-import java.util.List;
 import io.lockstep.core.internal.vector.Op;
-import static java.lang.Double.longBitsToDouble;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
+import java.util.stream.Collectors;
 
 /** Folds of expressions, and how their words become a result. */
 public final class Query<T> {
@@ -21,7 +22,8 @@ public final class Query<T> {
   private final List<Fold> folds;
   private final Function<List<long[]>, T> finish;
 
-  private Query(String name, List<Expr<Input>> exprs, List<Fold> folds, Function<List<long[]>, T> finish) {
+  private Query(
+      String name, List<Expr<Input>> exprs, List<Fold> folds, Function<List<long[]>, T> finish) {
     this.name = name;
     this.exprs = exprs;
     this.folds = folds;
@@ -33,7 +35,9 @@ public final class Query<T> {
   }
 
   public CompletableFuture<T> async() {
-    return exprs.isEmpty() ? CompletableFuture.completedFuture(get()) : Engine.runAsync(name, exprs, job(folds)).thenApply(finish);
+    return exprs.isEmpty()
+        ? CompletableFuture.completedFuture(get())
+        : Engine.runAsync(name, exprs, job(folds)).thenApply(finish);
   }
 
   public <U> Query<U> map(Function<T, U> function) {
@@ -59,7 +63,14 @@ public final class Query<T> {
   /** A {@code Double} or a {@code Long}. */
   public static Query<Number> sum(DistributedVector x) {
     Expr<Input> values = LazyVector.exprOf(x).wide();
-    return of("sum", values, Fold.sumOf(values.type()), words -> values.type().isFloatingPoint() ? (Number) longBitsToDouble(words[0]) : (Number) words[0]);
+    return of(
+        "sum",
+        values,
+        Fold.sumOf(values.type()),
+        words ->
+            values.type().isFloatingPoint()
+                ? (Number) longBitsToDouble(words[0])
+                : (Number) words[0]);
   }
 
   /** The sum of the products, each taken in a double or a long. */
@@ -68,7 +79,11 @@ public final class Query<T> {
   }
 
   public static Query<Double> variance(DistributedVector x) {
-    return of("variance", LazyVector.exprOf(x).cast(DataType.FLOAT64), Fold.MOMENTS, words -> words[0] < 2 ? Double.NaN : longBitsToDouble(words[2]) / (double) (words[0] - 1));
+    return of(
+        "variance",
+        LazyVector.exprOf(x).cast(DataType.FLOAT64),
+        Fold.MOMENTS,
+        words -> words[0] < 2 ? Double.NaN : longBitsToDouble(words[2]) / (double) (words[0] - 1));
   }
 
   /** The least value, as a {@code Double} or a {@code Long}, and its first index. */
@@ -77,24 +92,48 @@ public final class Query<T> {
   public static Query<Extreme> minimum(DistributedVector x) {
     Limits.checkNotEmpty(x.length(), "minimum");
     DataType type = x.type();
-    return of("minimum", LazyVector.exprOf(x).minimumKey(), Fold.LEAST, words -> extreme(type, words[0], words));
+    return of(
+        "minimum",
+        LazyVector.exprOf(x).minimumKey(),
+        Fold.LEAST,
+        words -> extreme(type, words[0], words));
   }
 
   public static Query<Extreme> maximum(DistributedVector x) {
     Limits.checkNotEmpty(x.length(), "maximum");
     DataType type = x.type();
-    return of("maximum", LazyVector.exprOf(x).maximumKey(), Fold.LEAST, words -> extreme(type, ~words[0], words));
+    return of(
+        "maximum",
+        LazyVector.exprOf(x).maximumKey(),
+        Fold.LEAST,
+        words -> extreme(type, ~words[0], words));
   }
 
   public static Query<long[]> histogram(DistributedVector x, double low, double high, int bins) {
     Limits.checkRange("The number of bins", bins, 1, Limits.RESULTS);
     if (!(low < high && Double.isFinite((high - low) * bins))) {
-      throw new IllegalArgumentException("A histogram cannot go from %s to %s. Give finite bounds, the lower one first.".formatted(low, high));
+      throw new IllegalArgumentException(
+          "A histogram cannot go from %s to %s. Give finite bounds, the lower one first."
+              .formatted(low, high));
     }
     Expr<Input> value = LazyVector.exprOf(x).cast(DataType.FLOAT64);
-    Expr<Input> inside = value.beside(low).with(Op.LESS_OR_EQUAL, value).with(Op.MIN, value.with(Op.LESS_OR_EQUAL, high));
-    Expr<Input> bin = value.with(Op.SUBTRACT, low).with(Op.MULTIPLY, bins).with(Op.DIVIDE, high - low).cast(DataType.INT64).with(Op.MIN, bins - 1);
-    return of("histogram", bin.where(inside, bin.beside(-1)), new Fold(Fold.Kind.COUNTS, bins), words -> words);
+    Expr<Input> inside =
+        value
+            .beside(low)
+            .with(Op.LESS_OR_EQUAL, value)
+            .with(Op.MIN, value.with(Op.LESS_OR_EQUAL, high));
+    Expr<Input> bin =
+        value
+            .with(Op.SUBTRACT, low)
+            .with(Op.MULTIPLY, bins)
+            .with(Op.DIVIDE, high - low)
+            .cast(DataType.INT64)
+            .with(Op.MIN, bins - 1);
+    return of(
+        "histogram",
+        bin.where(inside, bin.beside(-1)),
+        new Fold(Fold.Kind.COUNTS, bins),
+        words -> words);
   }
 
   private static DistributedVector wide(DistributedVector x) {
@@ -103,10 +142,13 @@ public final class Query<T> {
 
   /** The keys of NaN, {@code Long.MIN_VALUE} and its complement, decode to NaN as they are. */
   private static Extreme extreme(DataType type, long key, long[] words) {
-    return new Extreme(type.isFloatingPoint() ? (Number) Keys.toDouble(key, DataType.FLOAT64) : (Number) key, words[1]);
+    return new Extreme(
+        type.isFloatingPoint() ? (Number) Keys.toDouble(key, DataType.FLOAT64) : (Number) key,
+        words[1]);
   }
 
-  private static <T> Query<T> of(String name, Expr<Input> expr, Fold fold, Function<long[], T> finish) {
+  private static <T> Query<T> of(
+      String name, Expr<Input> expr, Fold fold, Function<long[], T> finish) {
     return new Query<>(name, List.of(expr), List.of(fold), words -> finish.apply(words.get(0)));
   }
 

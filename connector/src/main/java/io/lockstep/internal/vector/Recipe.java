@@ -1,10 +1,11 @@
 package io.lockstep.internal.vector;
 
+import io.lockstep.barrier.internal.plan.Layout;
 import io.lockstep.core.internal.vector.Block;
 import io.lockstep.core.internal.vector.Expr;
-import io.lockstep.barrier.internal.plan.Layout;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
+
 /** How to make a stored vector's blocks, the first time and after a loss. */
 interface Recipe {
   /** The expressions that the job works on. */

@@ -1,25 +1,26 @@
 package io.lockstep.internal.vector;
 
-import java.util.ArrayList;
-import io.lockstep.core.internal.vector.Block;
-import io.lockstep.core.internal.util.CallSite;
-import io.lockstep.internal.run.Captured;
-import io.lockstep.internal.run.Captures;
-import java.util.concurrent.CompletableFuture;
+import io.lockstep.barrier.internal.plan.Layout;
 import io.lockstep.core.DataType;
+import io.lockstep.core.LockstepException;
+import io.lockstep.core.Placement;
+import io.lockstep.core.internal.util.CallSite;
+import io.lockstep.core.internal.vector.Block;
 import io.lockstep.core.internal.vector.Distribution;
 import io.lockstep.core.internal.vector.Expr;
-import io.lockstep.barrier.internal.plan.Layout;
-import java.util.List;
-import io.lockstep.core.LockstepException;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
-import io.lockstep.core.Placement;
-import io.lockstep.internal.run.RankScope;
-import java.io.Serializable;
 import io.lockstep.internal.Session;
-import java.util.Set;
+import io.lockstep.internal.run.Captured;
+import io.lockstep.internal.run.Captures;
+import io.lockstep.internal.run.RankScope;
 import java.io.NotSerializableException;
+import java.io.Serializable;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
 /**
  * A vector that has blocks, or knows how to make them. On the driver it is thread-safe. Inside a
  * rank's function it has no session: it is a copy of a captured one, or was made there.
@@ -28,7 +29,8 @@ final class Stored implements Captured, Serializable {
   private static final long serialVersionUID = 1L;
 
   /** The ranks that hold the blocks, as the driver knows them. */
-  record Residence(long owner, List<Long> tokens, Distribution distribution, Placement placement) implements Serializable {}
+  record Residence(long owner, List<Long> tokens, Distribution distribution, Placement placement)
+      implements Serializable {}
 
   private final transient @Nullable Session session;
   private final String name;
@@ -48,7 +50,12 @@ final class Stored implements Captured, Serializable {
   private transient int pins;
   private transient boolean unwanted;
 
-  private Stored(@Nullable Session session, String name, DataType type, boolean intermediate, @Nullable Recipe recipe) {
+  private Stored(
+      @Nullable Session session,
+      String name,
+      DataType type,
+      boolean intermediate,
+      @Nullable Recipe recipe) {
     this.session = session;
     this.name = name;
     this.type = type;
@@ -58,12 +65,18 @@ final class Stored implements Captured, Serializable {
 
   /** A vector with no blocks yet, named for the user's line that asked for it. */
   static Stored of(@Nullable Session session, String what, DataType type, @Nullable Recipe recipe) {
-    return new Stored(session, "the vector '%s' from %s".formatted(what, CallSite.find()), type, false, recipe);
+    return new Stored(
+        session, "the vector '%s' from %s".formatted(what, CallSite.find()), type, false, recipe);
   }
 
   static Stored intermediate(@Nullable Session session, Expr<Input> expr) {
-    Recipe recipe = new Recipe.Fixed(List.of(expr), work -> work.first().compute(work.first().distribution(), work.first().placement()));
-    var stored = new Stored(session, "the long expression from " + CallSite.find(), expr.type(), true, recipe);
+    Recipe recipe =
+        new Recipe.Fixed(
+            List.of(expr),
+            work -> work.first().compute(work.first().distribution(), work.first().placement()));
+    var stored =
+        new Stored(
+            session, "the long expression from " + CallSite.find(), expr.type(), true, recipe);
     stored.extent = Extent.of(expr);
     return stored;
   }
@@ -118,13 +131,16 @@ final class Stored implements Captured, Serializable {
   synchronized void checkOpen() {
     if (closed) {
       throw new IllegalStateException(
-          "Cannot use %s: it is closed. Close it later, or call materialize on what is computed from it first.".formatted(name));
+          "Cannot use %s: it is closed. Close it later, or call materialize on what is computed from it first."
+              .formatted(name));
     }
   }
 
   /** Whether these ranks hold it; with no layout, whether the rank of this thread does. */
   synchronized boolean isOn(@Nullable Layout layout) {
-    return layout == null ? held != null || captured != null : residence != null && residence.tokens().equals(layout.tokens());
+    return layout == null
+        ? held != null || captured != null
+        : residence != null && residence.tokens().equals(layout.tokens());
   }
 
   synchronized Address address() {
@@ -139,13 +155,16 @@ final class Stored implements Captured, Serializable {
 
   /** Takes over new blocks on the driver's behalf, unless another thread was quicker. */
   synchronized void settle(Residence built) {
-    Residence loser = residence != null && residence.tokens().equals(built.tokens()) ? built : residence;
+    Residence loser =
+        residence != null && residence.tokens().equals(built.tokens()) ? built : residence;
     if (loser != null) {
       session().cluster().freeLater(loser.owner());
     }
     if (!built.equals(loser)) {
       residence = built;
-      setExtent(new Extent(built.distribution().length(), built.distribution().kind(), built.placement()));
+      setExtent(
+          new Extent(
+              built.distribution().length(), built.distribution().kind(), built.placement()));
     }
   }
 
@@ -257,11 +276,13 @@ final class Stored implements Captured, Serializable {
 
   private synchronized Object writeReplace() throws NotSerializableException {
     if (session == null) {
-      throw new NotSerializableException(name + " cannot leave its rank: assign it to a vector that the function captured");
+      throw new NotSerializableException(
+          name + " cannot leave its rank: assign it to a vector that the function captured");
     }
     Captures.note(this);
     var copy = new Stored(null, name, type, intermediate, null);
-    copy.captured = residence == null ? null : new Address.OnShelf(residence.owner(), version, name);
+    copy.captured =
+        residence == null ? null : new Address.OnShelf(residence.owner(), version, name);
     copy.extent = extent;
     copy.version = version;
     copy.closed = closed;

@@ -1,23 +1,24 @@
 package io.lockstep.internal.vector;
 
-import java.util.Arrays;
-import io.lockstep.core.internal.vector.Block;
-import io.lockstep.core.Communicator;
-import io.lockstep.core.DataType;
 import io.lockstep.DistributedVector;
-import io.lockstep.core.internal.vector.Distribution;
-import io.lockstep.core.internal.vector.Expr;
-import io.lockstep.barrier.internal.plan.Layout;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
-import io.lockstep.core.Placement;
 import io.lockstep.barrier.internal.executor.Rank;
 import io.lockstep.barrier.internal.executor.RankJob;
+import io.lockstep.barrier.internal.plan.Layout;
+import io.lockstep.core.Communicator;
+import io.lockstep.core.DataType;
+import io.lockstep.core.Placement;
+import io.lockstep.core.internal.vector.Block;
+import io.lockstep.core.internal.vector.Distribution;
+import io.lockstep.core.internal.vector.Expr;
+import io.lockstep.core.internal.vector.Site;
+import io.lockstep.internal.Session;
 import io.lockstep.internal.run.RankScope;
 import java.io.Serializable;
-import io.lockstep.internal.Session;
-import io.lockstep.core.internal.vector.Site;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
 /** Makes vectors from blocks, and blocks from vectors, for matrices and other parts of Lockstep. */
 public final class Vectors {
   /** Makes every rank's block. It is called again to rebuild them. */
@@ -40,7 +41,8 @@ public final class Vectors {
     }
 
     /** A collective: this rank's block in that layout and place. The caller closes it. */
-    public Block open(Rank rank, Communicator comm, Distribution distribution, Placement placement) {
+    public Block open(
+        Rank rank, Communicator comm, Distribution distribution, Placement placement) {
       return term.open(rank, comm, "an aligned vector").open(distribution, placement);
     }
   }
@@ -56,7 +58,8 @@ public final class Vectors {
    *
    * @param operands the vectors that the maker reads, so that a rebuild can refuse changed ones
    */
-  public static DistributedVector make(Session session, String what, DataType type, Maker maker, DistributedVector... operands) {
+  public static DistributedVector make(
+      Session session, String what, DataType type, Maker maker, DistributedVector... operands) {
     List<Expr<Input>> exprs = Arrays.stream(operands).map(LazyVector::exprOf).toList();
     var recipe =
         new Recipe() {
@@ -67,7 +70,8 @@ public final class Vectors {
 
           @Override
           public Work.Job<Block> prepare(@Nullable Layout layout) {
-            List<Operand> restored = Engine.terms(exprs, layout).stream().map(Operand::new).toList();
+            List<Operand> restored =
+                Engine.terms(exprs, layout).stream().map(Operand::new).toList();
             return asJob(maker.prepare(Objects.requireNonNull(layout), restored));
           }
 
@@ -95,9 +99,11 @@ public final class Vectors {
   }
 
   /** Inside a rank's function: as {@link Operand#open}. */
-  public static Block open(DistributedVector vector, Distribution distribution, Placement placement) {
+  public static Block open(
+      DistributedVector vector, Distribution distribution, Placement placement) {
     RankScope scope = RankScope.current();
-    return operand(LazyVector.exprOf(vector), null).open(scope.rank(), scope.comm(), distribution, placement);
+    return operand(LazyVector.exprOf(vector), null)
+        .open(scope.rank(), scope.comm(), distribution, placement);
   }
 
   private static Operand operand(Expr<Input> expr, @Nullable Layout layout) {

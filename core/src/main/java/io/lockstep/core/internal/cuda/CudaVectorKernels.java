@@ -1,15 +1,16 @@
 package io.lockstep.core.internal.cuda;
 
-import io.lockstep.core.internal.memory.Allocation;
-import java.util.Arrays;
 import io.lockstep.core.DataType;
+import io.lockstep.core.internal.memory.Allocation;
+import io.lockstep.core.internal.memory.MemoryPool;
+import io.lockstep.core.internal.memory.Region;
 import io.lockstep.core.internal.vector.Fold;
+import io.lockstep.core.internal.vector.Program;
+import io.lockstep.core.internal.vector.VectorKernels;
+import java.util.Arrays;
 import java.util.List;
 import java.util.stream.LongStream;
-import io.lockstep.core.internal.memory.MemoryPool;
-import io.lockstep.core.internal.vector.Program;
-import io.lockstep.core.internal.memory.Region;
-import io.lockstep.core.internal.vector.VectorKernels;
+
 /** The local work on vectors, on one GPU. Everything is ordered on the device's stream. */
 public final class CudaVectorKernels implements VectorKernels {
   private static final KernelSource ORDER = KernelSource.resource("vector_order.cu");
@@ -50,7 +51,8 @@ public final class CudaVectorKernels implements VectorKernels {
     Kernel kernel = device.generatedKernel(FusedSource.of(program, fold), "fused");
     long threads = Math.min(count, kernel.residentThreads());
     boolean counts = fold.kind() == Fold.Kind.COUNTS;
-    long[] parts = new long[fold.words() * (counts ? 1 : (int) ((threads - 1) / Kernel.BLOCK_THREADS + 1))];
+    long[] parts =
+        new long[fold.words() * (counts ? 1 : (int) ((threads - 1) / Kernel.BLOCK_THREADS + 1))];
     try (Allocation out = words(parts.length)) {
       if (counts) {
         Region.of(parts).copyTo(out.region());
@@ -64,7 +66,8 @@ public final class CudaVectorKernels implements VectorKernels {
 
   @Override
   public void copy(Region from, int fromStride, Region to, int toStride, long count) {
-    kernel(from, "strided_copy").launchOver(count, from.address(), fromStride, to.address(), toStride, count);
+    kernel(from, "strided_copy")
+        .launchOver(count, from.address(), fromStride, to.address(), toStride, count);
   }
 
   @Override
@@ -72,7 +75,8 @@ public final class CudaVectorKernels implements VectorKernels {
     int warps = warps(data);
     try (Allocation sums = words(warps)) {
       long address = sums.region().address();
-      kernel(data, "stretch_sums").launch((long) warps * WARP, data.address(), data.length(), address);
+      kernel(data, "stretch_sums")
+          .launch((long) warps * WARP, data.address(), data.length(), address);
       toStarts(sums.region(), Fold.sumOf(data.type()), carry);
       kernel(data, "scan").launch((long) warps * WARP, data.address(), data.length(), address);
     }
@@ -83,9 +87,17 @@ public final class CudaVectorKernels implements VectorKernels {
     int warps = warps(values);
     try (Allocation counts = words(warps)) {
       long address = counts.region().address();
-      kernel(values, "count_kept").launch((long) warps * WARP, mask.address(), mask.length(), address);
+      kernel(values, "count_kept")
+          .launch((long) warps * WARP, mask.address(), mask.length(), address);
       toStarts(counts.region(), Fold.LONG_SUM, 0);
-      kernel(values, "compact").launch((long) warps * WARP, values.address(), mask.address(), mask.length(), address, target.address());
+      kernel(values, "compact")
+          .launch(
+              (long) warps * WARP,
+              values.address(),
+              mask.address(),
+              mask.length(),
+              address,
+              target.address());
     }
   }
 
@@ -101,7 +113,8 @@ public final class CudaVectorKernels implements VectorKernels {
         int shift = pass * DIGIT_BITS;
         kernel(keys, "count_digits").launch((long) warps * WARP, from, keys.length(), shift, table);
         scan(counts.region(), 0);
-        kernel(keys, "scatter_digits").launch((long) warps * WARP, from, keys.length(), shift, table, to);
+        kernel(keys, "scatter_digits")
+            .launch((long) warps * WARP, from, keys.length(), shift, table, to);
       }
     }
   }
@@ -118,7 +131,13 @@ public final class CudaVectorKernels implements VectorKernels {
     long[] counts = new long[bounds.length];
     try (Allocation both = words(bounds.length)) {
       Region.of(bounds).copyTo(both.region());
-      kernel(sorted, "count_up_to").launchOver(bounds.length, sorted.address(), sorted.length(), both.region().address(), bounds.length);
+      kernel(sorted, "count_up_to")
+          .launchOver(
+              bounds.length,
+              sorted.address(),
+              sorted.length(),
+              both.region().address(),
+              bounds.length);
       both.region().copyTo(Region.of(counts));
     }
     return counts;
@@ -140,19 +159,24 @@ public final class CudaVectorKernels implements VectorKernels {
   /** Whole blocks of warps, since the kernels count the warps that were launched. */
   private static int warps(Region data) {
     int perBlock = Kernel.BLOCK_THREADS / WARP;
-    return (int) Math.min(MOST_WARPS, (data.length() / ELEMENTS_PER_WARP / perBlock + 1) * perBlock);
+    return (int)
+        Math.min(MOST_WARPS, (data.length() / ELEMENTS_PER_WARP / perBlock + 1) * perBlock);
   }
 
   /** Floats are only ever moved, which the kernels for ints do. */
   private Kernel kernel(Region data, String function) {
-    return device.kernel(orderSource(data.type() == DataType.FLOAT32 ? DataType.INT32 : data.type()), function);
+    return device.kernel(
+        orderSource(data.type() == DataType.FLOAT32 ? DataType.INT32 : data.type()), function);
   }
 
   private Allocation words(int count) {
     return pool.allocate("partial results", "DistributedVector", DataType.INT64, count);
   }
 
-  private static long[] arguments(Program program, List<Region> inputs, long count, Region out, int words) {
-    return LongStream.concat(LongStream.of(count, out.address(), words), FusedSource.arguments(program, inputs)).toArray();
+  private static long[] arguments(
+      Program program, List<Region> inputs, long count, Region out, int words) {
+    return LongStream.concat(
+            LongStream.of(count, out.address(), words), FusedSource.arguments(program, inputs))
+        .toArray();
   }
 }

@@ -1,14 +1,15 @@
 package io.lockstep.core.internal.cuda;
 
 import io.lockstep.core.DataType;
+import io.lockstep.core.internal.memory.Region;
 import io.lockstep.core.internal.vector.Fold;
+import io.lockstep.core.internal.vector.Op;
+import io.lockstep.core.internal.vector.Program;
 import java.util.List;
 import java.util.Locale;
 import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
-import io.lockstep.core.internal.vector.Op;
-import io.lockstep.core.internal.vector.Program;
-import io.lockstep.core.internal.memory.Region;
+
 /**
  * Writes a program as CUDA source. Only its shape goes in: addresses and scalars are arguments, so
  * a loop compiles once, and nothing that a user wrote becomes code.
@@ -44,7 +45,8 @@ final class FusedSource {
   static LongStream arguments(Program program, List<Region> inputs) {
     return program.steps().stream()
         .filter(FusedSource::isArgument)
-        .mapToLong(step -> step.op() == Op.INPUT ? inputs.get((int) step.word()).address() : step.word());
+        .mapToLong(
+            step -> step.op() == Op.INPUT ? inputs.get((int) step.word()).address() : step.word());
   }
 
   static String typeName(DataType type) {
@@ -66,10 +68,19 @@ final class FusedSource {
     String call = step.op().name().toLowerCase(Locale.ROOT) + "(" + String.join(", ", v) + ")";
     return switch (step.op()) {
       case INPUT -> "((const " + type + "*)a" + position + ")[i]";
-      case SCALAR -> "(" + type + ")" + (step.type().isFloatingPoint() ? "__longlong_as_double" : "") + "(a" + position + ")";
+      case SCALAR ->
+          "("
+              + type
+              + ")"
+              + (step.type().isFloatingPoint() ? "__longlong_as_double" : "")
+              + "(a"
+              + position
+              + ")";
       case POSITION -> "i";
       case CAST -> {
-        boolean truncates = !step.type().isFloatingPoint() && steps.get(step.arguments().get(0)).type().isFloatingPoint();
+        boolean truncates =
+            !step.type().isFloatingPoint()
+                && steps.get(step.arguments().get(0)).type().isFloatingPoint();
         yield (truncates ? "to_" + type : "(" + type + ")") + "(" + v.get(0) + ")";
       }
       case ADD, SUBTRACT, MULTIPLY, DIVIDE, POW, NEGATE, ABS, KEY, UNKEY, UNIFORM -> "op_" + call;

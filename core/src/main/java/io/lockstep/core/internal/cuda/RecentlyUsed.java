@@ -3,6 +3,7 @@ package io.lockstep.core.internal.cuda;
 import java.util.LinkedHashSet;
 import java.util.Optional;
 import java.util.Set;
+
 /** Keeps the last few keys that were used, and says which one falls out. Not thread-safe. */
 final class RecentlyUsed<K> {
   private final int capacity;

@@ -1,10 +1,11 @@
 package io.lockstep.core.internal.vector;
 
-import java.util.ArrayList;
 import io.lockstep.core.DataType;
-import java.util.List;
-import java.nio.LongBuffer;
 import io.lockstep.core.Placement;
+import java.nio.LongBuffer;
+import java.util.ArrayList;
+import java.util.List;
+
 /** Reductions, prefix sums and filters over all ranks. Every method is a collective. */
 public final class Algorithms {
   private Algorithms() {}
@@ -30,7 +31,10 @@ public final class Algorithms {
     Site site = formula.site();
     DataType type = formula.program().type();
     Placement placement = formula.placement();
-    return site.make(site.blocks(formula.distribution().length()), type, placement,
+    return site.make(
+        site.blocks(formula.distribution().length()),
+        type,
+        placement,
         result -> {
           formula.storeIn(result);
           Fold sum = Fold.sumOf(type);
@@ -50,9 +54,15 @@ public final class Algorithms {
     try (Block all = values.open(ordered, placement);
         Block keep = mask.open(ordered, placement)) {
       Program count = Expr.input("mask", DataType.INT32).wide().program();
-      long[] counts = site.comm().allGather(new Formula(site, count, List.of(keep)).foldShare(Fold.LONG_SUM));
-      kept = site.make(Distribution.inRankOrder(counts), all.values().type(), placement,
-              result -> site.kernels(placement).compact(all.region(), keep.region(), result.region()));
+      long[] counts =
+          site.comm().allGather(new Formula(site, count, List.of(keep)).foldShare(Fold.LONG_SUM));
+      kept =
+          site.make(
+              Distribution.inRankOrder(counts),
+              all.values().type(),
+              placement,
+              result ->
+                  site.kernels(placement).compact(all.region(), keep.region(), result.region()));
     }
     try (kept) {
       return of(site, kept).compute(site.blocks(kept.distribution().length()), placement);

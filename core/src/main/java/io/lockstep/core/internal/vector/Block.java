@@ -2,6 +2,7 @@ package io.lockstep.core.internal.vector;
 
 import io.lockstep.core.internal.memory.ManagedBuffer;
 import io.lockstep.core.internal.memory.Region;
+
 /**
  * One rank's elements of a vector, side by side.
  *

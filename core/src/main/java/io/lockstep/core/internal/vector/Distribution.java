@@ -1,10 +1,11 @@
 package io.lockstep.core.internal.vector;
 
+import java.io.Serializable;
 import java.util.ArrayList;
+import java.util.List;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
-import java.util.List;
-import java.io.Serializable;
+
 /**
  * Which rank holds which elements.
  *
@@ -12,17 +13,24 @@ import java.io.Serializable;
  */
 public record Distribution(Kind kind, long length, List<List<Span>> spans) implements Serializable {
   /** The layouts, under the names that users know. */
-  public enum Kind { BLOCK, AS_LOADED, CYCLIC, REPLICATED }
+  public enum Kind {
+    BLOCK,
+    AS_LOADED,
+    CYCLIC,
+    REPLICATED
+  }
 
   /** A layout that the length and the number of ranks determine. */
   public static Distribution of(Kind kind, long length, int ranks) {
     IntFunction<Span> span =
         switch (kind) {
-          case BLOCK, AS_LOADED -> rank -> Span.between(start(length, ranks, rank), start(length, ranks, rank + 1));
+          case BLOCK, AS_LOADED ->
+              rank -> Span.between(start(length, ranks, rank), start(length, ranks, rank + 1));
           case CYCLIC -> rank -> new Span(rank, ranks, (length - rank + ranks - 1) / ranks);
           case REPLICATED -> rank -> Span.between(0, length);
         };
-    return new Distribution(kind, length, IntStream.range(0, ranks).mapToObj(span).map(List::of).toList());
+    return new Distribution(
+        kind, length, IntStream.range(0, ranks).mapToObj(span).map(List::of).toList());
   }
 
   /** Parts end to end, of which part i has {@code counts[i]} elements on rank {@code owners[i]}. */
@@ -67,6 +75,7 @@ public record Distribution(Kind kind, long length, List<List<Span>> spans) imple
       left -= span.count();
     }
     throw new IndexOutOfBoundsException(
-        "Local index %d is outside rank %d's block of %d elements.".formatted(local, rank, count(rank)));
+        "Local index %d is outside rank %d's block of %d elements."
+            .formatted(local, rank, count(rank)));
   }
 }

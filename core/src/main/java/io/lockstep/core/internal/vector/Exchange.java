@@ -1,14 +1,15 @@
 package io.lockstep.core.internal.vector;
 
-import java.util.ArrayList;
 import io.lockstep.core.Buffer;
 import io.lockstep.core.DataType;
-import java.util.function.IntFunction;
-import java.util.List;
-import io.lockstep.core.internal.memory.ManagedBuffer;
 import io.lockstep.core.Placement;
+import io.lockstep.core.internal.memory.ManagedBuffer;
 import io.lockstep.core.internal.memory.Region;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.function.BiConsumer;
+import java.util.function.IntFunction;
+
 /** Moves a vector's elements between ranks. Every method is a collective. */
 public final class Exchange {
   /** Elements that one span holds and another wants, by their local positions on either side. */
@@ -27,7 +28,9 @@ public final class Exchange {
         return copy(site, moved, target, placement);
       }
     }
-    return block.values().placement() == placement ? new Block(target, block.view().values()) : copy(site, block, target, placement);
+    return block.values().placement() == placement
+        ? new Block(target, block.view().values())
+        : copy(site, block, target, placement);
   }
 
   /** {@code length} elements from index {@code from} on, with zeros where the vector has none. */
@@ -37,9 +40,13 @@ public final class Exchange {
     IntFunction<Span> source =
         rank -> {
           Span own = target.spans().get(rank).get(0);
-          return Span.between(Math.max(0, from + own.first()), Math.min(end, from + own.first() + own.count()));
+          return Span.between(
+              Math.max(0, from + own.first()), Math.min(end, from + own.first() + own.count()));
         };
-    return site.make(target, block.values().type(), block.values().placement(),
+    return site.make(
+        target,
+        block.values().type(),
+        block.values().placement(),
         result -> {
           Region all = result.region();
           long count = source.apply(site.rank()).count();
@@ -47,7 +54,11 @@ public final class Exchange {
           long zeros = Math.min(all.length(), Math.max(0, -first));
           all.slice(0, zeros).zero();
           all.piece(zeros + count, Long.MAX_VALUE).zero();
-          fetch(site, block, rank -> List.of(source.apply(rank)), result.values().slice(zeros, count));
+          fetch(
+              site,
+              block,
+              rank -> List.of(source.apply(rank)),
+              result.values().slice(zeros, count));
         });
   }
 
@@ -69,11 +80,17 @@ public final class Exchange {
    * @param held this rank's elements; none on a new rank
    * @param formerRanks each rank's number in {@code was}, or -1 for a new one
    */
-  public static Block spread(Site site, ManagedBuffer held, Distribution was, List<Integer> formerRanks) {
+  public static Block spread(
+      Site site, ManagedBuffer held, Distribution was, List<Integer> formerRanks) {
     boolean replicated = was.kind() == Distribution.Kind.REPLICATED;
     List<List<Span>> spans =
-        formerRanks.stream().map(rank -> rank < 0 || (replicated && rank > 0) ? List.<Span>of() : was.spans().get(rank)).toList();
-    var renumbered = new Block(new Distribution(Distribution.Kind.AS_LOADED, was.length(), spans), held);
+        formerRanks.stream()
+            .map(
+                rank ->
+                    rank < 0 || (replicated && rank > 0) ? List.<Span>of() : was.spans().get(rank))
+            .toList();
+    var renumbered =
+        new Block(new Distribution(Distribution.Kind.AS_LOADED, was.length(), spans), held);
     try (Block even = redistribute(site, renumbered, site.blocks(was.length()))) {
       return redistribute(site, even, Distribution.of(was.kind(), was.length(), spans.size()));
     }
@@ -89,19 +106,24 @@ public final class Exchange {
   }
 
   private static Block copy(Site site, Block block, Distribution target, Placement placement) {
-    return site.make(target, block.values().type(), placement, result -> block.region().copyTo(result.region()));
+    return site.make(
+        target, block.values().type(), placement, result -> block.region().copyTo(result.region()));
   }
 
   private static Block redistribute(Site site, Block block, Distribution target) {
     Placement placement = block.values().placement();
-    return site.make(target, block.values().type(), placement,
+    return site.make(
+        target,
+        block.values().type(),
+        placement,
         result -> {
           if (target.kind() != Distribution.Kind.REPLICATED) {
             fetch(site, block, target.spans()::get, result.values());
             return;
           }
           try (Block ordered = align(site, block, site.blocks(target.length()), placement)) {
-            site.comm().allGather(ordered.values(), result.values(), ordered.distribution().counts());
+            site.comm()
+                .allGather(ordered.values(), result.values(), ordered.distribution().counts());
           }
         });
   }
@@ -113,7 +135,8 @@ public final class Exchange {
     VectorKernels kernels = site.kernels(into.placement());
     Region target = ((ManagedBuffer) into).region();
     if (block.distribution().kind() == Distribution.Kind.REPLICATED) {
-      pieces(held.get(me), wanted.apply(me)).forEach(piece -> move(kernels, block.region(), piece.held(), target, piece.wanted()));
+      pieces(held.get(me), wanted.apply(me))
+          .forEach(piece -> move(kernels, block.region(), piece.held(), target, piece.wanted()));
       return;
     }
     long[] sendCounts = new long[held.size()];
@@ -133,7 +156,8 @@ public final class Exchange {
     try (ManagedBuffer send = packing(site, block.values(), outgoing);
         ManagedBuffer receive = packing(site, into, incoming)) {
       if (send.isOwner()) {
-        endToEnd(outgoing, (span, packed) -> move(kernels, block.region(), span, send.region(), packed));
+        endToEnd(
+            outgoing, (span, packed) -> move(kernels, block.region(), span, send.region(), packed));
       }
       site.comm().allToAll(send, sendCounts, receive, receiveCounts);
       if (receive.isOwner()) {
@@ -151,7 +175,9 @@ public final class Exchange {
       packed &= span.stride() == 1 && span.first() == first + count;
       count += span.count();
     }
-    return packed ? (ManagedBuffer) buffer.slice(first, count) : site.buffer(count, buffer.type(), buffer.placement());
+    return packed
+        ? (ManagedBuffer) buffer.slice(first, count)
+        : site.buffer(count, buffer.type(), buffer.placement());
   }
 
   private static void endToEnd(List<Span> spans, BiConsumer<Span, Span> action) {
@@ -170,7 +196,8 @@ public final class Exchange {
       for (Span want : wanted) {
         Span both = have.intersect(want);
         if (both.count() > 0) {
-          pieces.add(new Piece(positions(both, have, heldOffset), positions(both, want, wantedOffset)));
+          pieces.add(
+              new Piece(positions(both, have, heldOffset), positions(both, want, wantedOffset)));
         }
         wantedOffset += want.count();
       }
@@ -181,10 +208,14 @@ public final class Exchange {
 
   /** Where part of a span is stored, if the whole span is stored from {@code offset} on. */
   private static Span positions(Span part, Span whole, long offset) {
-    return new Span(offset + (part.first() - whole.first()) / whole.stride(), part.stride() / whole.stride(), part.count());
+    return new Span(
+        offset + (part.first() - whole.first()) / whole.stride(),
+        part.stride() / whole.stride(),
+        part.count());
   }
 
-  private static void move(VectorKernels kernels, Region from, Span source, Region to, Span target) {
+  private static void move(
+      VectorKernels kernels, Region from, Span source, Region to, Span target) {
     Region start = from.piece(source.first(), Long.MAX_VALUE);
     Region end = to.piece(target.first(), Long.MAX_VALUE);
     if (source.stride() == 1 && target.stride() == 1) {

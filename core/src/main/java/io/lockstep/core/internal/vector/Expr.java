@@ -1,17 +1,18 @@
 package io.lockstep.core.internal.vector;
 
-import java.util.ArrayList;
-import io.lockstep.core.DataType;
-import java.util.IdentityHashMap;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
-import java.io.Serializable;
-import java.util.SplittableRandom;
-import java.util.stream.Stream;
 import static io.lockstep.core.DataType.FLOAT32;
 import static io.lockstep.core.DataType.FLOAT64;
 import static io.lockstep.core.DataType.INT32;
 import static io.lockstep.core.DataType.INT64;
+
+import io.lockstep.core.DataType;
+import java.io.Serializable;
+import java.util.ArrayList;
+import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.SplittableRandom;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * An immutable element-wise expression over sources of type {@code S}. Operands are promoted as in
@@ -31,7 +32,13 @@ public final class Expr<S extends Serializable> implements Serializable {
   private final @Nullable S source;
   private final Program.@Nullable Lambda lambda;
 
-  private Expr(Op op, DataType type, List<Expr<S>> arguments, long word, @Nullable S source, Program.@Nullable Lambda lambda) {
+  private Expr(
+      Op op,
+      DataType type,
+      List<Expr<S>> arguments,
+      long word,
+      @Nullable S source,
+      Program.@Nullable Lambda lambda) {
     this.op = op;
     this.type = type;
     this.arguments = arguments;
@@ -73,7 +80,10 @@ public final class Expr<S extends Serializable> implements Serializable {
   public Expr<S> beside(Number value) {
     if (type.isFloatingPoint()) {
       return scalar(value, type);
-    } else if (value instanceof Long || value instanceof Integer || value instanceof Short || value instanceof Byte) {
+    } else if (value instanceof Long
+        || value instanceof Integer
+        || value instanceof Short
+        || value instanceof Byte) {
       return scalar(value, value.longValue() == value.intValue() ? type : INT64);
     }
     return scalar(value, FLOAT64);
@@ -88,7 +98,9 @@ public final class Expr<S extends Serializable> implements Serializable {
     return cast(type.isFloatingPoint() ? FLOAT64 : INT64);
   }
 
-  /** A function of one number. Integers are whole already, and other functions make them doubles. */
+  /**
+   * A function of one number. Integers are whole already, and other functions make them doubles.
+   */
   public Expr<S> apply(Op function) {
     if (type.isFloatingPoint() || function == Op.NEGATE || function == Op.ABS) {
       return new Expr<>(function, type, List.of(this));
@@ -107,7 +119,8 @@ public final class Expr<S extends Serializable> implements Serializable {
       common = FLOAT64;
     }
     boolean compares = operator == Op.LESS || operator == Op.LESS_OR_EQUAL || operator == Op.EQUAL;
-    return new Expr<>(operator, compares ? INT32 : common, List.of(cast(common), other.cast(common)));
+    return new Expr<>(
+        operator, compares ? INT32 : common, List.of(cast(common), other.cast(common)));
   }
 
   /** 1 where this is zero, and 0 elsewhere. */
@@ -133,7 +146,9 @@ public final class Expr<S extends Serializable> implements Serializable {
 
   /** Integers of the same width that sort as these values do, with NaN last. */
   public Expr<S> key() {
-    return type.isFloatingPoint() ? new Expr<>(Op.KEY, type == FLOAT32 ? INT32 : INT64, List.of(this)) : this;
+    return type.isFloatingPoint()
+        ? new Expr<>(Op.KEY, type == FLOAT32 ? INT32 : INT64, List.of(this))
+        : this;
   }
 
   /** The values of this type that these are the keys of. */
@@ -155,7 +170,8 @@ public final class Expr<S extends Serializable> implements Serializable {
   public Expr<S> uniform(long seed) {
     // Seeds that differ by a multiple of the step would give one sequence, shifted.
     long start = new SplittableRandom(seed).nextLong();
-    return new Expr<>(Op.UNIFORM, FLOAT64, List.of(with(Op.MULTIPLY, GOLDEN_GAMMA).with(Op.ADD, start)));
+    return new Expr<>(
+        Op.UNIFORM, FLOAT64, List.of(with(Op.MULTIPLY, GOLDEN_GAMMA).with(Op.ADD, start)));
   }
 
   /** The distinct sources, in the order of the program's inputs. */
@@ -172,10 +188,13 @@ public final class Expr<S extends Serializable> implements Serializable {
   }
 
   private Expr<S> nanFirst(Expr<S> keys) {
-    return type.isFloatingPoint() ? keys.where(with(Op.EQUAL, this), scalar(Long.MIN_VALUE, INT64)) : keys;
+    return type.isFloatingPoint()
+        ? keys.where(with(Op.EQUAL, this), scalar(Long.MIN_VALUE, INT64))
+        : keys;
   }
 
-  private int flatten(IdentityHashMap<Expr<S>, Integer> done, List<Program.Step> steps, List<S> sources) {
+  private int flatten(
+      IdentityHashMap<Expr<S>, Integer> done, List<Program.Step> steps, List<S> sources) {
     Integer known = done.get(this);
     if (known != null) {
       return known;
@@ -185,7 +204,9 @@ public final class Expr<S extends Serializable> implements Serializable {
     if (source != null && !sources.contains(source)) {
       sources.add(source);
     }
-    var step = new Program.Step(op, type, positions, source == null ? word : sources.indexOf(source), lambda);
+    var step =
+        new Program.Step(
+            op, type, positions, source == null ? word : sources.indexOf(source), lambda);
     // Equal scalars stay apart, so that the kernel's source does not depend on their values.
     int position = op == Op.SCALAR ? -1 : steps.indexOf(step);
     if (position < 0) {
@@ -197,6 +218,9 @@ public final class Expr<S extends Serializable> implements Serializable {
   }
 
   private static DataType promoted(DataType a, DataType b) {
-    return Stream.of(FLOAT64, FLOAT32, INT64).filter(type -> a == type || b == type).findFirst().orElse(INT32);
+    return Stream.of(FLOAT64, FLOAT32, INT64)
+        .filter(type -> a == type || b == type)
+        .findFirst()
+        .orElse(INT32);
   }
 }

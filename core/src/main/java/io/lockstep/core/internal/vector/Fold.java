@@ -1,10 +1,11 @@
 package io.lockstep.core.internal.vector;
 
-import java.util.Arrays;
-import io.lockstep.core.DataType;
-import java.io.Serializable;
 import static java.lang.Double.doubleToRawLongBits;
 import static java.lang.Double.longBitsToDouble;
+
+import io.lockstep.core.DataType;
+import java.io.Serializable;
+import java.util.Arrays;
 
 /**
  * A way to reduce a program's values to a few words: longs, or the bits of doubles. Threads, GPU
@@ -45,9 +46,12 @@ public record Fold(Kind kind, int words) implements Serializable {
   /** Merges the words at an offset of {@code more} into {@code total}. */
   public void merge(long[] total, long[] more, int at) {
     switch (kind) {
-      case SUM -> total[0] = doubleToRawLongBits(longBitsToDouble(total[0]) + longBitsToDouble(more[at]));
+      case SUM ->
+          total[0] = doubleToRawLongBits(longBitsToDouble(total[0]) + longBitsToDouble(more[at]));
       case LONG_SUM, COUNTS -> Arrays.setAll(total, i -> total[i] + more[at + i]);
-      case MOMENTS -> mergeMoments(total, more[at], longBitsToDouble(more[at + 1]), longBitsToDouble(more[at + 2]));
+      case MOMENTS ->
+          mergeMoments(
+              total, more[at], longBitsToDouble(more[at + 1]), longBitsToDouble(more[at + 2]));
       case LEAST -> {
         if (more[at] < total[0] || (more[at] == total[0] && more[at + 1] < total[1])) {
           System.arraycopy(more, at, total, 0, 2);
@@ -62,7 +66,9 @@ public record Fold(Kind kind, int words) implements Serializable {
     }
     double share = (double) count / (total[0] + count);
     double gap = mean - longBitsToDouble(total[1]);
-    total[2] = doubleToRawLongBits(longBitsToDouble(total[2]) + deviations + gap * (gap * (share * total[0])));
+    total[2] =
+        doubleToRawLongBits(
+            longBitsToDouble(total[2]) + deviations + gap * (gap * (share * total[0])));
     total[1] = doubleToRawLongBits(longBitsToDouble(total[1]) + gap * share);
     total[0] += count;
   }

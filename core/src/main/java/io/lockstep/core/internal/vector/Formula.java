@@ -1,10 +1,11 @@
 package io.lockstep.core.internal.vector;
 
-import java.util.ArrayList;
-import java.util.function.Function;
-import java.util.List;
 import io.lockstep.core.Placement;
 import io.lockstep.core.internal.memory.Region;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Function;
+
 /**
  * A program with this rank's blocks of its inputs, which it does not own. Inputs that lie in other
  * layouts or places are aligned for each use, so every method is a collective.
@@ -12,7 +13,11 @@ import io.lockstep.core.internal.memory.Region;
 public record Formula(Site site, Program program, List<Block> inputs) {
   /** The layout of the first input that is not replicated, if there is one. */
   public Distribution distribution() {
-    return inputs.stream().map(Block::distribution).filter(each -> each.kind() != Distribution.Kind.REPLICATED).findFirst().orElse(inputs.get(0).distribution());
+    return inputs.stream()
+        .map(Block::distribution)
+        .filter(each -> each.kind() != Distribution.Kind.REPLICATED)
+        .findFirst()
+        .orElse(inputs.get(0).distribution());
   }
 
   /** On the GPU if any input is, unless the program needs the host. */
@@ -34,7 +39,9 @@ public record Formula(Site site, Program program, List<Block> inputs) {
 
   /** The values, to be read and closed. They are not copied if they are stored already. */
   public Block open(Distribution target, Placement placement) {
-    return program.isIdentity() ? Exchange.align(site, inputs.get(0), target, placement) : compute(target, placement);
+    return program.isIdentity()
+        ? Exchange.align(site, inputs.get(0), target, placement)
+        : compute(target, placement);
   }
 
   /** The values as they lie, to be read and closed. */
@@ -48,12 +55,15 @@ public record Formula(Site site, Program program, List<Block> inputs) {
         || (inputs.size() > 1 && !target.distribution().spans().equals(distribution().spans()))) {
       // Moving one result is cheaper than moving all the inputs.
       try (Block values = open();
-          Block moved = Exchange.align(site, values, target.distribution(), target.values().placement())) {
+          Block moved =
+              Exchange.align(site, values, target.distribution(), target.values().placement())) {
         moved.region().copyTo(target.region());
       }
       return;
     }
-    aligned(target.distribution(), regions -> {
+    aligned(
+        target.distribution(),
+        regions -> {
           site.kernels(placement()).evaluate(program, regions, target.region());
           return true;
         });
@@ -68,7 +78,11 @@ public record Formula(Site site, Program program, List<Block> inputs) {
   /** The words of this rank's elements, with any index in them global. */
   long[] foldShare(Fold fold) {
     Distribution shares = shares();
-    long[] words = aligned(shares, regions -> site.kernels(placement()).fold(program, regions, shares.count(site.rank()), fold));
+    long[] words =
+        aligned(
+            shares,
+            regions ->
+                site.kernels(placement()).fold(program, regions, shares.count(site.rank()), fold));
     if (fold.kind() == Fold.Kind.LEAST && words[1] != Fold.NOWHERE) {
       words[1] = shares.globalIndex(site.rank(), words[1]);
     }

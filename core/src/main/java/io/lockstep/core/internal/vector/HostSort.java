@@ -1,7 +1,8 @@
 package io.lockstep.core.internal.vector;
 
-import java.util.Arrays;
 import io.lockstep.core.internal.memory.Region;
+import java.util.Arrays;
+
 /** Sorts ints or longs outside the heap, where {@code Arrays.sort} cannot reach. */
 final class HostSort {
   private static final int BITS = 11;
@@ -36,7 +37,12 @@ final class HostSort {
     for (int step = 1; step < runs.length; step *= 2) {
       for (int i = 0; i < runs.length; i += 2 * step) {
         long middle = starts[Math.min(i + step, runs.length)];
-        mergeTwo(new Words(from), new Words(to), starts[i], middle, starts[Math.min(i + 2 * step, runs.length)]);
+        mergeTwo(
+            new Words(from),
+            new Words(to),
+            starts[i],
+            middle,
+            starts[Math.min(i + 2 * step, runs.length)]);
       }
       Region merged = to;
       to = from;

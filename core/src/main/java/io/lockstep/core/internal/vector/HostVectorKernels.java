@@ -1,9 +1,10 @@
 package io.lockstep.core.internal.vector;
 
+import static io.lockstep.core.internal.vector.Interpreter.CHUNK;
+
+import io.lockstep.core.internal.memory.Region;
 import io.lockstep.core.internal.util.Cores;
 import java.util.List;
-import io.lockstep.core.internal.memory.Region;
-import static io.lockstep.core.internal.vector.Interpreter.CHUNK;
 
 /** The local work on vectors, on a rank's share of the host's cores. */
 public final class HostVectorKernels implements VectorKernels {
@@ -17,7 +18,10 @@ public final class HostVectorKernels implements VectorKernels {
 
   @Override
   public void evaluate(Program program, List<Region> inputs, Region target) {
-    cores.split(target.length(), GRAIN, (from, to) -> {
+    cores.split(
+        target.length(),
+        GRAIN,
+        (from, to) -> {
           var interpreter = new Interpreter(program, inputs);
           for (long start = from; start < to; start += CHUNK) {
             int n = (int) Math.min(CHUNK, to - start);
@@ -31,16 +35,21 @@ public final class HostVectorKernels implements VectorKernels {
   @Override
   public long[] fold(Program program, List<Region> inputs, long count, Fold fold) {
     long[] total = fold.empty();
-    cores.split(count, GRAIN, (from, to) -> {
-          var interpreter = new Interpreter(program, inputs);
-          long[] words = fold.empty();
-          for (long start = from; start < to; start += CHUNK) {
-            int n = (int) Math.min(CHUNK, to - start);
-            interpreter.run(start, n);
-            foldChunk(fold, words, interpreter, start, n);
-          }
-          return words;
-        }).forEach(words -> fold.merge(total, words, 0));
+    cores
+        .split(
+            count,
+            GRAIN,
+            (from, to) -> {
+              var interpreter = new Interpreter(program, inputs);
+              long[] words = fold.empty();
+              for (long start = from; start < to; start += CHUNK) {
+                int n = (int) Math.min(CHUNK, to - start);
+                interpreter.run(start, n);
+                foldChunk(fold, words, interpreter, start, n);
+              }
+              return words;
+            })
+        .forEach(words -> fold.merge(total, words, 0));
     return total;
   }
 
@@ -83,7 +92,10 @@ public final class HostVectorKernels implements VectorKernels {
   @Override
   public void sort(Region keys, Region spare) {
     List<Long> runs =
-        cores.split(keys.length(), GRAIN, (from, to) -> {
+        cores.split(
+            keys.length(),
+            GRAIN,
+            (from, to) -> {
               HostSort.sort(keys.slice(from, to - from), spare.slice(from, to - from));
               return to - from;
             });
@@ -116,7 +128,9 @@ public final class HostVectorKernels implements VectorKernels {
     double[] doubles = chunk.doubles();
     long[] longs = chunk.longs();
     switch (fold.kind()) {
-      case SUM -> words[0] = Double.doubleToRawLongBits(Double.longBitsToDouble(words[0]) + sum(doubles, n));
+      case SUM ->
+          words[0] =
+              Double.doubleToRawLongBits(Double.longBitsToDouble(words[0]) + sum(doubles, n));
       case LONG_SUM -> {
         long sum = 0;
         for (int i = 0; i < n; i++) sum += longs[i];

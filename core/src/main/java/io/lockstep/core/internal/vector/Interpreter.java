@@ -1,10 +1,11 @@
 package io.lockstep.core.internal.vector;
 
+import io.lockstep.core.DataType;
+import io.lockstep.core.internal.memory.Region;
 import java.util.ArrayList;
 import java.util.Arrays;
-import io.lockstep.core.DataType;
 import java.util.List;
-import io.lockstep.core.internal.memory.Region;
+
 /**
  * Runs a program on the host, a chunk at a time, so that what lies between its steps stays in the
  * cache. Floats are held as doubles and ints as longs, and each step rounds or wraps its result.
@@ -76,15 +77,25 @@ final class Interpreter {
         Arrays.fill(d, Double.longBitsToDouble(step.word()));
         Arrays.fill(l, step.word());
       }
-      case POSITION -> actions.add((start, n) -> { for (int i = 0; i < n; i++) l[i] = start + i; });
+      case POSITION ->
+          actions.add(
+              (start, n) -> {
+                for (int i = 0; i < n; i++) l[i] = start + i;
+              });
       case INPUT -> planInput(inputs.get((int) step.word()), d, l);
       case WHERE -> planWhere(step.arguments(), d, l);
       default -> {
         planLoop(step, d, l);
         if (step.type() == DataType.FLOAT32) {
-          actions.add((start, n) -> { for (int i = 0; i < n; i++) d[i] = (float) d[i]; });
+          actions.add(
+              (start, n) -> {
+                for (int i = 0; i < n; i++) d[i] = (float) d[i];
+              });
         } else if (step.type() == DataType.INT32) {
-          actions.add((start, n) -> { for (int i = 0; i < n; i++) l[i] = (int) l[i]; });
+          actions.add(
+              (start, n) -> {
+                for (int i = 0; i < n; i++) l[i] = (int) l[i];
+              });
         }
       }
     }
@@ -94,9 +105,15 @@ final class Interpreter {
     Region carrier = carrier(input.type(), d, l);
     actions.add((start, n) -> input.slice(start, n).copyTo(carrier));
     if (input.type() == DataType.FLOAT32) {
-      actions.add((start, n) -> { for (int i = 0; i < n; i++) d[i] = floats[i]; });
+      actions.add(
+          (start, n) -> {
+            for (int i = 0; i < n; i++) d[i] = floats[i];
+          });
     } else if (input.type() == DataType.INT32) {
-      actions.add((start, n) -> { for (int i = 0; i < n; i++) l[i] = ints[i]; });
+      actions.add(
+          (start, n) -> {
+            for (int i = 0; i < n; i++) l[i] = ints[i];
+          });
     }
   }
 
@@ -105,11 +122,17 @@ final class Interpreter {
     if (d.length > 0) {
       double[] a = doubles[arguments.get(1)];
       double[] b = doubles[arguments.get(2)];
-      actions.add((start, n) -> { for (int i = 0; i < n; i++) d[i] = mask[i] != 0 ? a[i] : b[i]; });
+      actions.add(
+          (start, n) -> {
+            for (int i = 0; i < n; i++) d[i] = mask[i] != 0 ? a[i] : b[i];
+          });
     } else {
       long[] a = longs[arguments.get(1)];
       long[] b = longs[arguments.get(2)];
-      actions.add((start, n) -> { for (int i = 0; i < n; i++) l[i] = mask[i] != 0 ? a[i] : b[i]; });
+      actions.add(
+          (start, n) -> {
+            for (int i = 0; i < n; i++) l[i] = mask[i] != 0 ? a[i] : b[i];
+          });
     }
   }
 

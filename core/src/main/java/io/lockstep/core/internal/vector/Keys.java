@@ -1,7 +1,10 @@
 package io.lockstep.core.internal.vector;
 
 import io.lockstep.core.DataType;
-/** Floating-point numbers as integers of the same order, which is that of {@code Double.compare}. */
+
+/**
+ * Floating-point numbers as integers of the same order, which is that of {@code Double.compare}.
+ */
 public final class Keys {
   private Keys() {}
 

@@ -1,10 +1,11 @@
 package io.lockstep.core.internal.vector;
 
 import io.lockstep.core.DataType;
-import java.util.function.DoubleUnaryOperator;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
 import java.io.Serializable;
+import java.util.List;
+import java.util.function.DoubleUnaryOperator;
+import org.jspecify.annotations.Nullable;
+
 /** An expression as a list in which each step uses earlier ones. The last is the result. */
 public record Program(List<Step> steps) implements Serializable {
   /** A function that can travel to the ranks. */
@@ -16,7 +17,8 @@ public record Program(List<Step> steps) implements Serializable {
    * @param arguments positions of earlier steps
    * @param word for an input, its number; for a scalar, a long or the bits of a double
    */
-  public record Step(Op op, DataType type, List<Integer> arguments, long word, @Nullable Lambda lambda)
+  public record Step(
+      Op op, DataType type, List<Integer> arguments, long word, @Nullable Lambda lambda)
       implements Serializable {}
 
   public DataType type() {

@@ -1,14 +1,15 @@
 package io.lockstep.core.internal.vector;
 
-import java.util.Arrays;
 import io.lockstep.core.Buffer;
 import io.lockstep.core.Communicator;
 import io.lockstep.core.DataType;
-import java.util.stream.IntStream;
 import io.lockstep.core.LockstepException;
-import io.lockstep.core.internal.memory.ManagedBuffer;
 import io.lockstep.core.Placement;
 import io.lockstep.core.ReduceOp;
+import io.lockstep.core.internal.memory.ManagedBuffer;
+import java.util.Arrays;
+import java.util.stream.IntStream;
+
 /** Puts values where their indices say. */
 public final class Scatter {
   private Scatter() {}
@@ -24,7 +25,10 @@ public final class Scatter {
     long length = values.distribution().length();
     long count = values.values().length();
     DataType type = values.values().type();
-    long[] starts = IntStream.range(0, comm.size()).mapToLong(rank -> Distribution.start(length, comm.size(), rank)).toArray();
+    long[] starts =
+        IntStream.range(0, comm.size())
+            .mapToLong(rank -> Distribution.start(length, comm.size(), rank))
+            .toArray();
     var index = new Words(indices.region());
     long[] sendCounts = new long[comm.size()];
     for (long i = 0; i < count; i++) sendCounts[owner(starts, index.get(i))]++;
@@ -35,22 +39,36 @@ public final class Scatter {
         ManagedBuffer arrived = site.buffer(received, type, Placement.HOST)) {
       send(site, index, starts, indices.values(), sendCounts, places, receiveCounts);
       send(site, index, starts, values.values(), sendCounts, arrived, receiveCounts);
-      return site.make(site.blocks(length), type, Placement.HOST, result -> place(site, places, arrived, result, column));
+      return site.make(
+          site.blocks(length),
+          type,
+          Placement.HOST,
+          result -> place(site, places, arrived, result, column));
     }
   }
 
-  private static void send(Site site, Words index, long[] starts, ManagedBuffer data, long[] sendCounts, Buffer into, long[] receiveCounts) {
+  private static void send(
+      Site site,
+      Words index,
+      long[] starts,
+      ManagedBuffer data,
+      long[] sendCounts,
+      Buffer into,
+      long[] receiveCounts) {
     long[] next = new long[starts.length];
-    for (int rank = 1; rank < next.length; rank++) next[rank] = next[rank - 1] + sendCounts[rank - 1];
+    for (int rank = 1; rank < next.length; rank++)
+      next[rank] = next[rank - 1] + sendCounts[rank - 1];
     try (ManagedBuffer packed = site.buffer(data.length(), data.type(), Placement.HOST)) {
       var from = new Words(data.region());
       var to = new Words(packed.region());
-      for (long i = 0; i < data.length(); i++) to.set(next[owner(starts, index.get(i))]++, from.get(i));
+      for (long i = 0; i < data.length(); i++)
+        to.set(next[owner(starts, index.get(i))]++, from.get(i));
       site.comm().allToAll(packed, sendCounts, into, receiveCounts);
     }
   }
 
-  private static void place(Site site, ManagedBuffer places, ManagedBuffer arrived, Block result, String column) {
+  private static void place(
+      Site site, ManagedBuffer places, ManagedBuffer arrived, Block result, String column) {
     long first = result.distribution().spans().get(site.rank()).get(0).first();
     long count = result.values().length();
     var index = new Words(places.region());
@@ -75,7 +93,11 @@ public final class Scatter {
     if (repeatedAndMissing[0] != Long.MAX_VALUE) {
       throw new LockstepException(
           "In column '%s', index %d is repeated and index %d is missing. Each index from 0 to %d must occur once."
-              .formatted(column, repeatedAndMissing[0], repeatedAndMissing[1], result.distribution().length() - 1));
+              .formatted(
+                  column,
+                  repeatedAndMissing[0],
+                  repeatedAndMissing[1],
+                  result.distribution().length() - 1));
     }
   }
 

@@ -1,15 +1,16 @@
 package io.lockstep.core.internal.vector;
 
 import io.lockstep.core.Communicator;
-import java.util.function.Consumer;
-import io.lockstep.core.internal.util.Cores;
-import io.lockstep.core.internal.cuda.CudaVectorKernels;
 import io.lockstep.core.DataType;
-import java.util.List;
-import io.lockstep.core.internal.memory.ManagedBuffer;
 import io.lockstep.core.Placement;
+import io.lockstep.core.internal.cuda.CudaVectorKernels;
+import io.lockstep.core.internal.memory.ManagedBuffer;
 import io.lockstep.core.internal.memory.RankMemory;
+import io.lockstep.core.internal.util.Cores;
+import java.util.List;
+import java.util.function.Consumer;
 import java.util.function.UnaryOperator;
+
 /**
  * What a rank has for working on vectors.
  *
@@ -21,7 +22,9 @@ public record Site(Communicator comm, RankMemory memory, Cores cores, String nam
   }
 
   public VectorKernels kernels(Placement placement) {
-    return placement == Placement.GPU ? new CudaVectorKernels(memory.pool(placement)) : new HostVectorKernels(cores);
+    return placement == Placement.GPU
+        ? new CudaVectorKernels(memory.pool(placement))
+        : new HostVectorKernels(cores);
   }
 
   public Distribution blocks(long length) {
@@ -34,7 +37,8 @@ public record Site(Communicator comm, RankMemory memory, Cores cores, String nam
   }
 
   /** A new block as {@code fill} leaves it. If that throws, the block is freed. */
-  public Block make(Distribution distribution, DataType type, Placement placement, Consumer<Block> fill) {
+  public Block make(
+      Distribution distribution, DataType type, Placement placement, Consumer<Block> fill) {
     Block block = allocate(distribution, type, placement);
     try {
       fill.accept(block);
@@ -47,12 +51,18 @@ public record Site(Communicator comm, RankMemory memory, Cores cores, String nam
 
   /** A vector in the block layout that is a function of the global index. */
   public Block generate(long length, UnaryOperator<Expr<String>> ofIndex) {
-    Program program = ofIndex.apply(Expr.index(Distribution.start(length, comm.size(), rank()))).program();
+    Program program =
+        ofIndex.apply(Expr.index(Distribution.start(length, comm.size(), rank()))).program();
     Placement placement = comm.placement();
-    return make(blocks(length), program.type(), placement, block -> kernels(placement).evaluate(program, List.of(), block.region()));
+    return make(
+        blocks(length),
+        program.type(),
+        placement,
+        block -> kernels(placement).evaluate(program, List.of(), block.region()));
   }
 
   ManagedBuffer buffer(long length, DataType type, Placement placement) {
-    return ManagedBuffer.owning(memory.pool(placement).allocate(name, "DistributedVector", type, length));
+    return ManagedBuffer.owning(
+        memory.pool(placement).allocate(name, "DistributedVector", type, length));
   }
 }

@@ -1,15 +1,16 @@
 package io.lockstep.core.internal.vector;
 
-import java.util.Arrays;
 import io.lockstep.core.Buffer;
 import io.lockstep.core.DataType;
-import java.util.stream.IntStream;
-import java.util.List;
-import java.util.stream.LongStream;
-import io.lockstep.core.internal.memory.ManagedBuffer;
 import io.lockstep.core.Placement;
 import io.lockstep.core.ReduceOp;
+import io.lockstep.core.internal.memory.ManagedBuffer;
 import io.lockstep.core.internal.memory.Region;
+import java.util.Arrays;
+import java.util.List;
+import java.util.stream.IntStream;
+import java.util.stream.LongStream;
+
 /**
  * Order statistics over all ranks, on the integers of {@link Expr#key}. Each rank sorts its own
  * keys, and all then search together for the key at a global position. So a sort's blocks come out
@@ -25,7 +26,10 @@ public final class Sorting {
     Distribution target = site.blocks(keys.distribution().length());
     VectorKernels kernels = site.kernels(placement);
     // In the block layout, each rank sends as many keys as it receives: two buffers are enough.
-    return site.make(target, type, placement,
+    return site.make(
+        target,
+        type,
+        placement,
         result -> {
           try (Block sorted = keys.compute(target, placement)) {
             Region received = result.region().as(sorted.values().type());
@@ -33,10 +37,18 @@ public final class Sorting {
             long[] sendCounts = split(site, sorted);
             long[] receiveCounts = new long[sendCounts.length];
             site.comm().allToAll(Buffer.wrap(sendCounts), Buffer.wrap(receiveCounts));
-            site.comm().allToAll(sorted.values(), sendCounts, ManagedBuffer.viewing(result.values().allocation(), received), receiveCounts);
+            site.comm()
+                .allToAll(
+                    sorted.values(),
+                    sendCounts,
+                    ManagedBuffer.viewing(result.values().allocation(), received),
+                    receiveCounts);
             kernels.merge(received, sorted.region(), receiveCounts);
             if (type.isFloatingPoint()) {
-              kernels.evaluate(Expr.input("keys", received.type()).unkey(type).program(), List.of(received), result.region());
+              kernels.evaluate(
+                  Expr.input("keys", received.type()).unkey(type).program(),
+                  List.of(received),
+                  result.region());
             }
           }
         });
@@ -51,7 +63,8 @@ public final class Sorting {
         Block previous = Exchange.window(site, sorted, -1, length)) {
       Expr<String> key = Expr.input("keys", keyType);
       Expr<String> index = Expr.index(Distribution.start(length, site.comm().size(), site.rank()));
-      Expr<String> isNew = key.with(Op.EQUAL, Expr.input("previous", keyType)).not().with(Op.MAX, index.not());
+      Expr<String> isNew =
+          key.with(Op.EQUAL, Expr.input("previous", keyType)).not().with(Op.MAX, index.not());
       return Algorithms.filter(
           new Formula(site, key.unkey(type).program(), List.of(sorted)),
           new Formula(site, isNew.program(), List.of(sorted, previous)));
@@ -72,7 +85,10 @@ public final class Sorting {
       long below = cuts(site, sorted, new long[] {sorted.distribution().length() - k})[0];
       long count = sorted.values().length() - below;
       long[] counts = site.comm().allGather(new long[] {count});
-      var tail = new Block(Distribution.inRankOrder(counts), (ManagedBuffer) sorted.values().slice(below, count));
+      var tail =
+          new Block(
+              Distribution.inRankOrder(counts),
+              (ManagedBuffer) sorted.values().slice(below, count));
       var all = new Words(Region.of(Exchange.toArray(site, tail, rank -> Span.between(0, k))));
       long[] rising = LongStream.range(0, k).map(all::get).sorted().toArray();
       return IntStream.range(0, k).mapToLong(i -> rising[k - 1 - i]).toArray();
@@ -81,10 +97,14 @@ public final class Sorting {
 
   private static Block sortLocally(Formula keys) {
     Site site = keys.site();
-    return site.make(keys.shares(), keys.program().type(), keys.placement(),
+    return site.make(
+        keys.shares(),
+        keys.program().type(),
+        keys.placement(),
         block -> {
           keys.storeIn(block);
-          try (Block spare = site.allocate(keys.shares(), keys.program().type(), keys.placement())) {
+          try (Block spare =
+              site.allocate(keys.shares(), keys.program().type(), keys.placement())) {
             site.kernels(keys.placement()).sort(block.region(), spare.region());
           }
         });
@@ -94,7 +114,13 @@ public final class Sorting {
   private static long[] split(Site site, Block sorted) {
     int ranks = site.comm().size();
     long length = sorted.distribution().length();
-    long[] cuts = cuts(site, sorted, IntStream.rangeClosed(0, ranks).mapToLong(rank -> Distribution.start(length, ranks, rank)).toArray());
+    long[] cuts =
+        cuts(
+            site,
+            sorted,
+            IntStream.rangeClosed(0, ranks)
+                .mapToLong(rank -> Distribution.start(length, ranks, rank))
+                .toArray());
     return IntStream.range(0, ranks).mapToLong(rank -> cuts[rank + 1] - cuts[rank]).toArray();
   }
 
@@ -103,7 +129,8 @@ public final class Sorting {
     VectorKernels kernels = site.kernels(sorted.values().placement());
     long[] keys = search(site, sorted, positions);
     long[] upTo = kernels.countUpTo(sorted.region(), keys);
-    long[] below = kernels.countUpTo(sorted.region(), Arrays.stream(keys).map(key -> key - 1).toArray());
+    long[] below =
+        kernels.countUpTo(sorted.region(), Arrays.stream(keys).map(key -> key - 1).toArray());
     Arrays.setAll(below, i -> keys[i] == Long.MIN_VALUE ? 0 : below[i]);
     long[] ties = IntStream.range(0, keys.length).mapToLong(i -> upTo[i] - below[i]).toArray();
     long[] earlierTies = new long[keys.length];
@@ -111,7 +138,10 @@ public final class Sorting {
     long[] allBelow = below.clone();
     site.comm().allReduce(allBelow, ReduceOp.SUM);
     return IntStream.range(0, keys.length)
-        .mapToLong(i -> below[i] + Math.max(0, Math.min(ties[i], positions[i] - allBelow[i] - earlierTies[i])))
+        .mapToLong(
+            i ->
+                below[i]
+                    + Math.max(0, Math.min(ties[i], positions[i] - allBelow[i] - earlierTies[i])))
         .toArray();
   }
 

@@ -1,6 +1,7 @@
 package io.lockstep.core.internal.vector;
 
 import java.io.Serializable;
+
 /** The global indices {@code first}, {@code first + stride} and so on, {@code count} of them. */
 public record Span(long first, int stride, long count) implements Serializable {
   /** From {@code from} up to {@code to}; empty if that is no further. */

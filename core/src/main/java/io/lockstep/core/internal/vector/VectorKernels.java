@@ -1,7 +1,8 @@
 package io.lockstep.core.internal.vector;
 
-import java.util.List;
 import io.lockstep.core.internal.memory.Region;
+import java.util.List;
+
 /** The local work on vectors, on the host or on one GPU. All regions are in that one place. */
 public interface VectorKernels {
   /** Stores the program's values. The target may be one of the inputs. */

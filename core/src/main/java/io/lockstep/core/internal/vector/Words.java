@@ -1,8 +1,9 @@
 package io.lockstep.core.internal.vector;
 
 import io.lockstep.core.internal.memory.HostMemory;
-import org.jspecify.annotations.Nullable;
 import io.lockstep.core.internal.memory.Region;
+import org.jspecify.annotations.Nullable;
+
 /** Host elements of 4 or 8 bytes as integers, with no bounds check, for loops that move them. */
 record Words(@Nullable Object array, long address, boolean wide) {
   Words(Region region) {
@@ -10,7 +11,9 @@ record Words(@Nullable Object array, long address, boolean wide) {
   }
 
   long get(long index) {
-    return wide ? HostMemory.getLong(array, address + 8 * index) : HostMemory.getInt(array, address + 4 * index);
+    return wide
+        ? HostMemory.getLong(array, address + 8 * index)
+        : HostMemory.getInt(array, address + 4 * index);
   }
 
   void set(long index, long value) {

@@ -1,28 +1,27 @@
 package io.lockstep.core.internal.cuda;
 
-import io.lockstep.core.DataType;
-import io.lockstep.core.internal.vector.Expr;
-import io.lockstep.core.internal.vector.Fold;
-import java.util.HashSet;
-import java.util.List;
-import io.lockstep.core.LockstepException;
-import io.lockstep.core.internal.natives.NativeLibraries;
-import io.lockstep.core.internal.vector.Op;
-import io.lockstep.core.internal.vector.Program;
-import io.lockstep.core.internal.memory.Region;
-import io.lockstep.core.testing.Requirements;
-import java.util.Set;
-import java.util.stream.Stream;
-import org.junit.jupiter.api.Test;
-import java.util.EnumSet;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static org.assertj.core.api.Assertions.within;
 import static io.lockstep.core.DataType.FLOAT32;
 import static io.lockstep.core.DataType.FLOAT64;
 import static io.lockstep.core.DataType.INT32;
 import static io.lockstep.core.DataType.INT64;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.lockstep.core.DataType;
+import io.lockstep.core.LockstepException;
+import io.lockstep.core.internal.memory.Region;
+import io.lockstep.core.internal.natives.NativeLibraries;
+import io.lockstep.core.internal.vector.Expr;
+import io.lockstep.core.internal.vector.Fold;
+import io.lockstep.core.internal.vector.Op;
+import io.lockstep.core.internal.vector.Program;
+import io.lockstep.core.testing.Requirements;
 import java.nio.charset.StandardCharsets;
+import java.util.EnumSet;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
 
 /** Compiles the vectors' kernels with the real NVRTC, which needs no GPU. Nothing is run. */
 class VectorKernelCompilationTest {
@@ -47,18 +46,30 @@ class VectorKernelCompilationTest {
 
   @Test
   void everyFoldCompiles() {
-    Expr<String> x = Expr.input("x", FLOAT32).with(Op.MULTIPLY, 2).with(Op.ADD, Expr.input("y", FLOAT64));
+    Expr<String> x =
+        Expr.input("x", FLOAT32).with(Op.MULTIPLY, 2).with(Op.ADD, Expr.input("y", FLOAT64));
     assertCompiles(75, FusedSource.of(x.program(), Fold.SUM), "fused");
     assertCompiles(75, FusedSource.of(x.program(), Fold.MOMENTS), "fused");
     assertCompiles(75, FusedSource.of(x.maximumKey().program(), Fold.LEAST), "fused");
     assertCompiles(75, FusedSource.of(x.cast(INT64).program(), Fold.LONG_SUM), "fused");
-    assertCompiles(75, FusedSource.of(x.cast(INT64).program(), new Fold(Fold.Kind.COUNTS, 9)), "fused");
+    assertCompiles(
+        75, FusedSource.of(x.cast(INT64).program(), new Fold(Fold.Kind.COUNTS, 9)), "fused");
   }
 
   @Test
   void theKernelsForScansFiltersAndSortsCompile() {
     for (DataType type : List.of(INT32, INT64, FLOAT64)) {
-      assertCompiles(75, CudaVectorKernels.orderSource(type), "strided_copy", "stretch_sums", "scan", "count_kept", "compact", "count_digits", "scatter_digits", "count_up_to");
+      assertCompiles(
+          75,
+          CudaVectorKernels.orderSource(type),
+          "strided_copy",
+          "stretch_sums",
+          "scan",
+          "count_kept",
+          "compact",
+          "count_digits",
+          "scatter_digits",
+          "count_up_to");
     }
   }
 
@@ -77,7 +88,8 @@ class VectorKernelCompilationTest {
   void theCacheDropsTheSourceThatWentUnusedTheLongest() {
     var cache = new RecentlyUsed<String>(2);
 
-    assertThat(Stream.of("a", "b", "a", "c", "a", "b").flatMap(key -> cache.use(key).stream())).containsExactly("b", "c");
+    assertThat(Stream.of("a", "b", "a", "c", "a", "b").flatMap(key -> cache.use(key).stream()))
+        .containsExactly("b", "c");
   }
 
   private static void assertCompiles(int architecture, KernelSource source, String... functions) {
@@ -86,7 +98,10 @@ class VectorKernelCompilationTest {
     } catch (LockstepException e) {
       Requirements.library(false, e.getMessage());
     }
-    String cubin = new String(Nvrtc.load(LIBRARIES, 13_000, architecture).compile(source), StandardCharsets.ISO_8859_1);
+    String cubin =
+        new String(
+            Nvrtc.load(LIBRARIES, 13_000, architecture).compile(source),
+            StandardCharsets.ISO_8859_1);
     for (String function : functions) {
       assertThat(cubin.contains(".text." + function + "\0")).as(function).isTrue();
     }

@@ -1,21 +1,16 @@
 package io.lockstep.core.internal.vector;
 
-import io.lockstep.core.internal.util.Cores;
-import org.junit.jupiter.params.provider.EnumSource;
-import java.util.List;
-import java.util.stream.LongStream;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.lockstep.core.internal.memory.ManagedBuffer;
 import io.lockstep.core.internal.memory.MemoryPool;
-import org.junit.jupiter.params.ParameterizedTest;
 import io.lockstep.core.internal.memory.RankMemory;
+import io.lockstep.core.internal.util.Cores;
 import io.lockstep.core.testing.ThreadRanks;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static org.assertj.core.api.Assertions.within;
-import static io.lockstep.core.DataType.FLOAT32;
-import static io.lockstep.core.DataType.FLOAT64;
-import static io.lockstep.core.DataType.INT32;
-import static io.lockstep.core.DataType.INT64;
+import java.util.List;
+import java.util.stream.LongStream;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
 
 class ExchangeTest {
   @ParameterizedTest
@@ -30,7 +25,12 @@ class ExchangeTest {
             Distribution was = Distribution.of(kind, 7, 2);
             long[] held = former < 0 ? new long[0] : indices(was, former);
             try (var cores = new Cores(1);
-                Block block = Exchange.spread(new Site(comm, new RankMemory(host, () -> host), cores, "x"), ManagedBuffer.wrap(held), was, formerRanks)) {
+                Block block =
+                    Exchange.spread(
+                        new Site(comm, new RankMemory(host, () -> host), cores, "x"),
+                        ManagedBuffer.wrap(held),
+                        was,
+                        formerRanks)) {
               long[] values = new long[(int) block.values().length()];
               block.values().read(0, values);
               assertThat(values).containsExactly(indices(Distribution.of(kind, 7, 3), comm.rank()));
@@ -41,6 +41,8 @@ class ExchangeTest {
   }
 
   private static long[] indices(Distribution distribution, int rank) {
-    return LongStream.range(0, distribution.count(rank)).map(i -> distribution.globalIndex(rank, i)).toArray();
+    return LongStream.range(0, distribution.count(rank))
+        .map(i -> distribution.globalIndex(rank, i))
+        .toArray();
   }
 }
