@@ -97,7 +97,7 @@ final class Cells implements Serializable {
   static List<String> readings(String word) {
     List<Cells> fitting = NOTATIONS.stream().filter(notation -> notation.isNumber(word)).toList();
     return fitting.stream()
-        .map(notation -> notation.flags() + " if it means " + InputTable.key(notation.number(word)))
+        .map(notation -> notation.flags() + " if it means " + wholeIfItIs(notation.number(word)))
         .limit(fitting.size() > 2 && !word.matches("[+-]?[1-9]\\d{0,2},\\d{3}") ? 1 : 2)
         .toList();
   }
@@ -114,5 +114,9 @@ final class Cells implements Serializable {
   static String show(String text) {
     String brief = text.length() > 40 ? text.substring(0, 37) + "..." : text;
     return '"' + brief.replaceAll("\\p{Cc}", " ") + '"';
+  }
+
+  private static Number wholeIfItIs(double number) {
+    return number == Math.rint(number) && Math.abs(number) < 0x1p53 ? (Number) (long) number : (Number) number;
   }
 }

@@ -19,12 +19,4 @@ public record InputTable(Dataset<Row> rows, List<InputColumn> numeric, List<Inpu
     List<InputColumn> all = Stream.concat(numeric.stream(), skipped.stream()).toList();
     return all.get(Selection.indexOf(name, all.stream().map(InputColumn::name).toList()));
   }
-
-  /** A cell of {@link #rows()} as a key to print: a whole double becomes a {@code Long}. */
-  public static @Nullable Object key(@Nullable Object cell) {
-    if (cell instanceof Double number && number == Math.rint(number) && Math.abs(number) < 0x1p53) {
-      return number.longValue();
-    }
-    return cell;
-  }
 }

@@ -8,13 +8,19 @@ import io.lockstep.internal.TextTable;
 import java.math.BigDecimal;
 import java.math.MathContext;
 import java.util.List;
+import java.util.stream.IntStream;
+import io.lockstep.internal.input.InputColumn;
 
 /** The figures that {@code stats} gives for one column. One that is undefined is NaN. */
 record ColumnFigures(
     String name, long count, double sum, double mean, double std, double min, double max) {
   private static final MathContext SHOWN = new MathContext(9);
 
-  static ColumnFigures of(String name, ColumnMoments moments, int c) {
+  static List<ColumnFigures> of(List<InputColumn> columns, ColumnMoments moments) {
+    return IntStream.range(0, columns.size()).mapToObj(c -> of(columns.get(c).name(), moments, c)).toList();
+  }
+
+  private static ColumnFigures of(String name, ColumnMoments moments, int c) {
     boolean any = moments.count[c] > 0;
     return new ColumnFigures(
         name,

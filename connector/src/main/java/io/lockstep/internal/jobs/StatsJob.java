@@ -12,12 +12,19 @@ import io.lockstep.internal.input.InputFiles;
 import io.lockstep.internal.input.InputOptions;
 import io.lockstep.internal.input.InputTable;
 import io.lockstep.internal.matrix.StreamedStatistics;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.stream.IntStream;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import org.jspecify.annotations.Nullable;
+import io.lockstep.Lockstep;
+import io.lockstep.core.Communicator;
+import io.lockstep.barrier.internal.settings.Settings;
+import io.lockstep.internal.sql.GroupedStatistics;
 import picocli.CommandLine.Parameters;
 
 /** {@code stats FILE}. */
@@ -31,19 +38,31 @@ final class StatsJob implements Runnable {
       description = "A CSV, TSV, Parquet or JSON Lines file, or a folder of them.")
   String path;
 
+  @Option(names = "--by", paramLabel = "COLUMN", description = "Give the figures for each value of this column.")
+  @Nullable String by;
+
   @Mixin InputOptions input;
   @Mixin SparkOptions spark;
 
+  private record Figures(long rows, String backend, List<Long> rowsPerRank, ArrayNode json, String text) {}
+
   @Override
   public void run() {
-    spark.run(Map.of("spark.master", "local[*]"), this::report);
+    if (by != null) {
+      input.exclude(by);
+    }
+    spark.run(Map.of("spark.master", "local[*]", Settings.SQL_MIN_INPUT.key(), "0"), this::report);
   }
 
   private SparkOptions.Report report(Session session) {
     var watcher = new TaskWatcher(session.spark().sparkContext(), spark.progress());
     InputTable table = InputFiles.read(session.spark(), path, input);
+    List<InputColumn> others = new ArrayList<>(table.skipped());
+    if (by != null) {
+      others.remove(table.column(by));
+    }
     String skipped =
-        table.skipped().stream()
+        others.stream()
             .map(column -> "%s (%s)".formatted(column.name(), column.reason()))
             .collect(joining(", "));
     if (table.numeric().isEmpty()) {
@@ -51,41 +70,51 @@ final class StatsJob implements Runnable {
           "%s has no numeric column to reduce. If it should, check --delimiter and --decimal. Its columns: %s."
               .formatted(path, skipped));
     }
-    var statistics =
-        StreamedStatistics.of(
-            session, table.rows(), table.numeric().stream().map(InputColumn::field).toList());
-    List<ColumnFigures> columns =
-        IntStream.range(0, table.numeric().size())
-            .mapToObj(c -> ColumnFigures.of(table.numeric().get(c).name(), statistics.moments(), c))
-            .toList();
-    int ranks = statistics.rowsPerRank().size();
+    Figures figures = by == null ? whole(session, table) : grouped(session, table, by);
+    int ranks = figures.rowsPerRank().size();
     long shuffleBytes = watcher.shuffleBytes();
 
     ObjectNode json = JsonNodeFactory.instance.objectNode();
-    json.put("rows", statistics.rows()).put("backend", statistics.backend()).put("ranks", ranks);
-    statistics.rowsPerRank().forEach(json.putArray("rowsPerRank")::add);
-    json.put("shuffleBytes", shuffleBytes).set("columns", ColumnFigures.toJson(columns));
+    json.put("rows", figures.rows()).put("backend", figures.backend()).put("ranks", ranks);
+    figures.rowsPerRank().forEach(json.putArray("rowsPerRank")::add);
+    json.put("shuffleBytes", shuffleBytes).set(by == null ? "columns" : "groups", figures.json());
     ArrayNode skippedJson = json.putArray("skipped");
-    table
-        .skipped()
-        .forEach(
+    others.forEach(
             column ->
                 skippedJson.addObject().put("name", column.name()).put("reason", column.reason()));
 
+    String how =
+        ranks == 0
+            ? "Spark's own plan"
+            : "the %s backend on %d %s".formatted(figures.backend(), ranks, ranks == 1 ? "rank" : "ranks");
     String summary =
-        String.format(
-            Locale.ROOT,
-            "%,d rows, reduced by the %s backend on %d %s, with %,d bytes shuffled.",
-            statistics.rows(),
-            statistics.backend(),
-            ranks,
-            ranks == 1 ? "rank" : "ranks",
-            shuffleBytes);
+        String.format(Locale.ROOT, "%,d rows, reduced by %s, with %,d bytes shuffled.", figures.rows(), how, shuffleBytes);
     return new SparkOptions.Report(
-        json,
-        ColumnFigures.toTable(columns)
-            + "\n"
-            + (skipped.isEmpty() ? "" : "Skipped: " + skipped + "\n")
-            + summary);
+        json, figures.text() + "\n" + (skipped.isEmpty() ? "" : "Skipped: " + skipped + "\n") + summary);
+  }
+
+  private static Figures whole(Session session, InputTable table) {
+    var statistics = StreamedStatistics.of(session, table.rows(), fields(table));
+    List<ColumnFigures> columns = ColumnFigures.of(table.numeric(), statistics.moments());
+    return new Figures(
+        statistics.rows(), statistics.backend(), statistics.rowsPerRank(), ColumnFigures.toJson(columns), ColumnFigures.toTable(columns).toString());
+  }
+
+  private static Figures grouped(Session session, InputTable table, String by) {
+    // A backend that cannot start is an error here, where a query would only fall back.
+    String backend = Lockstep.on(session.spark()).run(Communicator::backend).get(0);
+    InputColumn key = table.column(by);
+    var statistics = GroupedStatistics.of(table.rows(), key.field(), fields(table));
+    var groups = new GroupFigures(key, table.numeric(), statistics.groups());
+    return new Figures(
+        statistics.groups().stream().mapToLong(GroupedStatistics.Group::rows).sum(),
+        statistics.rowsPerRank().isEmpty() ? "spark" : backend,
+        statistics.rowsPerRank(),
+        groups.toJson(),
+        groups.toText());
+  }
+
+  private static List<String> fields(InputTable table) {
+    return table.numeric().stream().map(InputColumn::field).toList();
   }
 }

@@ -155,9 +155,8 @@ class InputFilesTest {
     InputTable table = InputFiles.read(spark, file.toString(), options);
     assertThat(table.numeric()).extracting(InputColumn::name).containsExactly("`c d`", "a.b");
     Row row = table.rows().select(table.column("a.b").field(), table.column("id").field()).head();
-    assertThat(InputTable.key(row.get(0))).isEqualTo(1L);
-    assertThat(InputTable.key(row.get(1))).isEqualTo("9007199254740993");
-    assertThat(InputTable.key(1.5)).isEqualTo(1.5);
+    assertThat(row.get(0)).isEqualTo(1.0);
+    assertThat(row.get(1)).isEqualTo("9007199254740993");
   }
 
   @Test

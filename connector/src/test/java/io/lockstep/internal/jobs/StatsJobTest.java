@@ -58,6 +58,44 @@ class StatsJobTest {
   }
 
   @Test
+  void theDigitsByLabelMatchNumPyWithNoShuffle() throws IOException {
+    JsonNode expected = new ObjectMapper().readTree(getClass().getResource("/digits.expected.json"));
+
+    JsonNode actual =
+        Launcher.run("stats", DIGITS, "--by", "digit", "--json", "--master", "local[4]", "--conf", "spark.sql.files.maxPartitionBytes=20000").json();
+
+    assertThat(actual.get("shuffleBytes").asText()).isEqualTo("0");
+    assertThat(actual.get("rowsPerRank")).isNotEmpty().allMatch(rows -> rows.asLong() > 0);
+    assertThat(actual.get("groups").findValues("key")).hasToString("[0, 1, 2, 3, 4, 5, 6, 7, 8, 9]");
+    for (int label = 0; label < 10; label++) {
+      JsonNode group = actual.get("groups").get(label);
+      assertThat(group.get("rows")).isEqualTo(expected.get("rowsByLabel").get("" + label));
+      for (int pixel = 0; pixel < 64; pixel++) {
+        assertThat(group.get("columns").get(pixel).get("mean").asDouble())
+            .isCloseTo(expected.get("meanByLabel").get("" + label).get(pixel).asDouble(), within(1e-12));
+      }
+    }
+  }
+
+  @Test
+  void groupsComeInOrderAndCountOnlyCellsWithAValue() throws IOException {
+    Path file = Files.writeString(folder.resolve("a.csv"), "zip,rain,snow\n10,1.5,7\n,4,4\n007,,-1\n10,2.5,\n");
+
+    Launcher run = Launcher.run("stats", file.toString(), "--by", "zip", "--master", "local[2]", "--backend", "embedded");
+
+    assertThat(run.out().lines().map(line -> line.replaceAll(" +", " ")))
+        .containsSubsequence(
+            "zip = 007: 1 row",
+            "rain 0 0 - - - -",
+            "snow 1 -1 -1 - -1 -1",
+            "zip = 10: 2 rows",
+            "rain 2 4 2 0.707106781 1.5 2.5",
+            "snow 1 7 7 - 7 7",
+            "zip = (no value): 1 row",
+            "4 rows, reduced by the embedded backend on 2 ranks, with 0 bytes shuffled.");
+  }
+
+  @Test
   void aFailureIsOneMessageWithNoStackTrace() throws IOException {
     Path words = Files.writeString(folder.resolve("words.csv"), "a,b\nx,y\n");
 
@@ -65,6 +103,7 @@ class StatsJobTest {
     checkFails(Launcher.run("stats", words.toString()), "no numeric column");
     checkFails(Launcher.run("stats", DIGITS, "--backend", "gloo"), "auto, nccl, mpi or embedded");
     checkFails(Launcher.run("stats", DIGITS, "--master", "nowhere"), "nowhere");
+    checkFails(Launcher.run("stats", DIGITS, "--by", "digti"), "digit");
     checkFails(Launcher.run("stats"), "FILE");
     checkFails(Launcher.run("bench", "reduce", "fastest"), "mean-cold");
   }
@@ -82,24 +121,17 @@ class StatsJobTest {
         "spark.dynamicAllocation.enabled=false");
   }
 
-  @Test
-  void theReduceBenchmarkAgreesWithItsBaselines() throws IOException {
+  @ParameterizedTest
+  @CsvSource({
+    "reduce,allreduce-128m mean-resident mean-cold overhead",
+    "vectors,dot fused sort covariance",
+    "sql,wide by-key many-keys tiny"
+  })
+  void aBenchmarkAgreesWithItsBaselines(String suite, String names) throws IOException {
     JsonNode cases =
-        Launcher.run(
-                "bench",
-                "reduce",
-                "--master",
-                "local[2]",
-                "--backend",
-                "embedded",
-                "--scale",
-                "0.005",
-                "--json")
-            .json()
-            .get("cases");
+        Launcher.run("bench", suite, "--master", "local[2]", "--backend", "embedded", "--scale", "0.005", "--json").json().get("cases");
 
-    assertThat(cases.findValuesAsText("name"))
-        .containsExactly("allreduce-128m", "mean-resident", "mean-cold", "overhead");
+    assertThat(cases.findValuesAsText("name")).containsExactly(names.split(" "));
     assertThat(cases.findValuesAsText("wrong")).containsOnly("0");
   }
 

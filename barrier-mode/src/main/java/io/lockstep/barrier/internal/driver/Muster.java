@@ -33,7 +33,7 @@ final class Muster {
 
   List<ExecutorInfo> executors(Deadline deadline) {
     SparkConf conf = context.getConf();
-    if (!context.isLocal() && conf.getBoolean("spark.dynamicAllocation.enabled", false)) {
+    if (directory.isDynamic()) {
       throw new SchedulingException(
           "Spark cannot run barrier stages under dynamic allocation. Set spark.dynamicAllocation.enabled=false, and a fixed number of executors.");
     }

@@ -4,6 +4,7 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Predicate;
+import java.util.function.Supplier;
 
 /** A rank's data, by owner. Thread-safe: load tasks add to it while a stage runs. */
 public final class Shelf {
@@ -29,6 +30,15 @@ public final class Shelf {
 
   public synchronized <H extends Holding> Optional<H> find(Key key, Class<H> type) {
     return Optional.ofNullable(holdings.get(key)).map(type::cast);
+  }
+
+  /** The holding under this key, made now if there is none. */
+  public synchronized <H extends Holding> H findOrPut(Key key, Class<H> type, Supplier<H> make) {
+    H holding = find(key, type).orElseGet(make);
+    if (!holdings.containsKey(key)) {
+      put(key, holding);
+    }
+    return holding;
   }
 
   public synchronized void freeIf(Predicate<Key> unwanted) {

@@ -77,6 +77,10 @@ public final class Settings implements Serializable {
       Setting.text(
           "mpi.jar",
           "The path of Open MPI's `mpi.jar` on the executors, if it is not in a usual place.");
+  public static final Setting<Boolean> SQL_ENABLED = Setting.flag("sql.enabled", "true", "Whether vector aggregates may run as a collective.");
+  public static final Setting<Long> SQL_MIN_INPUT = Setting.size("sql.minInputSize", "256k", "Below this size of a query's sources, Spark's own plan runs its vector aggregates.");
+  public static final Setting<Long> SQL_MEMORY = Setting.size("sql.memory", null, "The heap that each executor may give to the groups of vector aggregates, before Spark's own plan takes over. By default 30%.");
+  public static final Setting<Duration> SQL_SCHEDULING_TIMEOUT = Setting.time("sql.scheduling.timeout", "10s", "As `scheduling.timeout`, for vector aggregates, after which Spark's own plan takes over.");
 
   public static final List<Setting<?>> ALL =
       List.of(
@@ -92,7 +96,11 @@ public final class Settings implements Serializable {
           LIBRARY_PATH,
           NETWORK_INTERFACE,
           MPIRUN,
-          MPI_JAR);
+          MPI_JAR,
+          SQL_ENABLED,
+          SQL_MIN_INPUT,
+          SQL_MEMORY,
+          SQL_SCHEDULING_TIMEOUT);
 
   /** A change in one of these takes a new communicator. */
   private static final List<Setting<?>> OF_BOOTSTRAP =
@@ -133,6 +141,13 @@ public final class Settings implements Serializable {
       throw new LockstepException(
           "%s is '%s'. Set it to %s.".formatted(setting.key(), text, setting.expected()), e);
     }
+  }
+
+  /** These settings, with the shorter patience of a query that has another plan to turn to. */
+  public Settings forSql() {
+    var changed = new TreeMap<>(values);
+    changed.put(SCHEDULING_TIMEOUT.key(), get(SQL_SCHEDULING_TIMEOUT).toMillis() + "ms");
+    return new Settings(changed);
   }
 
   public boolean bootstrapsLike(Settings other) {

@@ -23,6 +23,11 @@ public final class ExecutorDirectory {
     gpusPerTask = conf.getDouble("spark.task.resource.gpu.amount", 0);
   }
 
+  /** Whether executors come and go on demand, under which Spark runs no barrier stage. */
+  public boolean isDynamic() {
+    return !context.isLocal() && context.conf().getBoolean("spark.dynamicAllocation.enabled", false);
+  }
+
   /** The scheduler's own list, which is cheap to get and never behind. */
   public Set<String> ids() {
     return context.isLocal() ? Set.of("driver") : Set.copyOf(Scala.list(context.getExecutorIds()));

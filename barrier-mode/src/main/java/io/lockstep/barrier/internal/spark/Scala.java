@@ -7,23 +7,38 @@ import java.util.Map;
 import java.util.stream.Collectors;
 import scala.Tuple2;
 import scala.collection.immutable.Seq;
-import scala.jdk.javaapi.CollectionConverters;
+import scala.collection.JavaConverters;
 import scala.reflect.ClassTag;
+import scala.reflect.ClassTag$;
 
-/** Conversions between Java's collections and Scala's. */
+/** Conversions between Java's collections and Scala's, in calls that Scala 2.12 and 2.13 share. */
+@SuppressWarnings("deprecation")
 public final class Scala {
   private Scala() {}
 
   public static <T> Seq<T> seq(List<T> list) {
-    return CollectionConverters.asScala(list).toList();
+    return JavaConverters.asScalaBuffer(list).toList();
   }
 
   public static <T> List<T> list(scala.collection.Seq<T> seq) {
-    return CollectionConverters.asJava(seq);
+    return JavaConverters.seqAsJavaList(seq);
   }
 
+  /** A list that can be serialized. */
+  public static <T> List<T> copy(scala.collection.Seq<T> seq) {
+ return List.copyOf(list(seq));
+ }
+
   public static <K, V> Map<K, V> map(scala.collection.Map<K, V> map) {
-    return CollectionConverters.asJava(map);
+    return JavaConverters.mapAsJavaMap(map);
+  }
+
+  public static <K, V> scala.collection.immutable.Map<K, V> immutableMap(Map<K, V> map) {
+    scala.collection.immutable.Map<K, V> result = scala.collection.immutable.Map$.MODULE$.empty();
+    for (Map.Entry<K, V> entry : map.entrySet()) {
+      result = result.$plus(new Tuple2<>(entry.getKey(), entry.getValue()));
+    }
+    return result;
   }
 
   public static <K, V> Map<K, V> map(Tuple2<K, V>[] entries) {
@@ -31,15 +46,15 @@ public final class Scala {
   }
 
   public static <T> Iterator<T> asJava(scala.collection.Iterator<T> iterator) {
-    return CollectionConverters.asJava(iterator);
+    return JavaConverters.asJavaIterator(iterator);
   }
 
   public static <T> scala.collection.Iterator<T> asScala(Iterator<T> iterator) {
-    return CollectionConverters.asScala(iterator);
+    return JavaConverters.asScalaIterator(iterator);
   }
 
   /** The tag that Spark's own Java API gives every element type. */
   public static <T> ClassTag<T> anyTag() {
-    return ClassTag.apply(Object.class);
+    return ClassTag$.MODULE$.apply(Object.class);
   }
 }

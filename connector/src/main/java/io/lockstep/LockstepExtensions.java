@@ -1,0 +1,24 @@
+package io.lockstep;
+
+import io.lockstep.internal.sql.CollectiveStrategy;
+import io.lockstep.internal.sql.SqlFunctions;
+import org.apache.spark.sql.SparkSessionExtensions;
+import scala.Function1;
+import scala.runtime.BoxedUnit;
+
+/**
+ * Adds the {@linkplain VectorFunctions vector aggregates} to a session, and the plan that runs them
+ * as a collective. Set {@code spark.sql.extensions=io.lockstep.LockstepExtensions}, or pass one to
+ * the session builder's {@code withExtensions}.
+ */
+public final class LockstepExtensions implements Function1<SparkSessionExtensions, BoxedUnit> {
+  /** Spark calls this. */
+  public LockstepExtensions() {}
+
+  @Override
+  public BoxedUnit apply(SparkSessionExtensions extensions) {
+    SqlFunctions.inject(extensions);
+    extensions.injectPlannerStrategy(CollectiveStrategy::new);
+    return BoxedUnit.UNIT;
+  }
+}

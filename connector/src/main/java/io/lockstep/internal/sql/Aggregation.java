@@ -1,0 +1,52 @@
+package io.lockstep.internal.sql;
+
+import io.lockstep.barrier.internal.spark.Scala;
+import io.lockstep.internal.catalyst.ShuffleAggregate;
+import java.io.Serializable;
+import java.util.List;
+import org.apache.spark.rdd.RDD;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.catalyst.expressions.Attribute;
+import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.NamedExpression;
+import org.apache.spark.sql.catalyst.expressions.UnsafeProjection;
+import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateExpression;
+
+/**
+ * What a query asks for, in Catalyst's terms.
+ *
+ * @param columns those of the input rows
+ * @param keys already normalized by Spark, so that there is one NaN and one zero
+ * @param results computed from the keys and the aggregates' results
+ */
+record Aggregation(
+    List<Attribute> columns, List<NamedExpression> keys, List<AggregateExpression> aggregates, List<NamedExpression> results)
+    implements Serializable {
+  List<AggregateExpression> vectors() {
+    return aggregates.stream().filter(Aggregation::isVector).toList();
+  }
+
+  /** The aggregates of ordinary columns. */
+  List<AggregateExpression> scalars() {
+    return aggregates.stream().filter(aggregate -> !isVector(aggregate)).toList();
+  }
+
+  List<Attribute> keyColumns() {
+    return keys.stream().map(NamedExpression::toAttribute).toList();
+  }
+
+  /** The result as Spark's own plan computes it. */
+  RDD<InternalRow> shuffled(RDD<InternalRow> rows, int partitions) {
+    return ShuffleAggregate.of(keys, aggregates, results, columns, rows, partitions);
+  }
+
+  static boolean isVector(AggregateExpression aggregate) {
+    return VectorCall.of(aggregate.aggregateFunction()).isPresent();
+  }
+
+  /** Compiles expressions, which may be {@code NamedExpression}s, over these columns. */
+  static UnsafeProjection projection(List<?> expressions, List<? extends Attribute> over) {
+    return UnsafeProjection.create(
+        Scala.seq(expressions.stream().map(Expression.class::cast).toList()), Scala.seq(List.<Attribute>copyOf(over)));
+  }
+}

@@ -1,0 +1,79 @@
+package io.lockstep.internal.sql;
+
+import io.lockstep.barrier.internal.data.Account;
+import io.lockstep.barrier.internal.data.Load;
+import io.lockstep.barrier.internal.driver.Cluster;
+import io.lockstep.barrier.internal.driver.Retry;
+import io.lockstep.barrier.internal.plan.Layout;
+import io.lockstep.barrier.internal.settings.Settings;
+import io.lockstep.barrier.internal.spark.Blocks;
+import java.util.List;
+import java.util.Objects;
+import org.apache.spark.rdd.RDD;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One execution of Lockstep's plan, on the driver.
+ *
+ * <p>Its result is the RDD of Spark's own plan, with a partition for each rank, whose cache the ranks
+ * have filled in. Spark skips a shuffle whose output is all cached, and runs it if a partition is
+ * lost. So recovery needs no ranks.
+ */
+final class CollectiveRun {
+  private static final String NAME = "vector aggregates";
+
+  record Result(RDD<InternalRow> rows, long loadNanos, List<MergeJob.Report> reports) {}
+
+  private final Aggregation aggregation;
+  private final RDD<InternalRow> input;
+  private final Settings settings;
+  private final Cluster cluster;
+  private final PartitionFolder folder;
+  private final Load<InternalRow, Long> load;
+  private @Nullable RDD<InternalRow> result;
+  private long loadNanos;
+
+  private CollectiveRun(Aggregation aggregation, RDD<InternalRow> input, Settings settings) {
+    this.aggregation = aggregation;
+    this.input = input;
+    this.settings = settings;
+    cluster = Cluster.of(input.context());
+    folder = new PartitionFolder(aggregation, settings, cluster.own(this, NAME));
+    load = new Load<>(cluster, NAME, input, folder);
+  }
+
+  static Result run(Aggregation aggregation, RDD<InternalRow> input, Settings settings) {
+    return new CollectiveRun(aggregation, input, settings).run();
+  }
+
+  private Result run() {
+    try {
+      // The exchange uses up the ranks' groups, so it cannot be run twice.
+      List<MergeJob.Report> reports = cluster.run(settings, NAME, Retry.IF_NOT_STARTED, this::prepare);
+      cluster.freeLater(folder.owner());
+      return new Result(Objects.requireNonNull(result), loadNanos, reports);
+    } catch (RuntimeException e) {
+      discardResult();
+      cluster.free(folder.owner());
+      throw e;
+    } finally {
+      load.freeLater();
+    }
+  }
+
+  private MergeJob prepare(Layout layout) {
+    long start = System.nanoTime();
+    Account<Long> account = load.account(layout, settings);
+    loadNanos += System.nanoTime() - start;
+    discardResult();
+    result = aggregation.shuffled(input, layout.size()).toJavaRDD().map(InternalRow::copy).setName("Lockstep: " + NAME).persist(Blocks.LEVEL).rdd();
+    return new MergeJob(folder, account, result.id());
+  }
+
+  private void discardResult() {
+    if (result != null && !input.context().isStopped()) {
+      result.unpersist(false);
+    }
+  }
+}

@@ -1,0 +1,76 @@
+package io.lockstep.sql;
+
+import static io.lockstep.sql.Queries.assertSame;
+import static io.lockstep.sql.Queries.plan;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.lockstep.Lockstep;
+import io.lockstep.barrier.testing.Sparks;
+import io.lockstep.core.RankLostException;
+import java.io.File;
+import java.nio.file.Path;
+import java.util.List;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.api.java.UDF1;
+import org.apache.spark.sql.types.DataTypes;
+import org.junit.jupiter.api.MethodOrderer;
+import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.TestMethodOrder;
+import org.junit.jupiter.api.io.TempDir;
+
+/** Two real executor JVMs of one slot each, under Kryo. */
+@TestMethodOrder(MethodOrderer.OrderAnnotation.class)
+class SqlOnExecutorsTest extends SqlContract {
+  @Override
+  Queries start() {
+    var started = new Queries(Sparks.conf("local-cluster[2,1,1024]").set("spark.serializer", "org.apache.spark.serializer.KryoSerializer"));
+    assertThat(Lockstep.on(started.spark).run(comm -> comm.size())).hasSize(2);
+    return started;
+  }
+
+  @Test
+  void aTaskThatFailsHalfwayIsCountedOnce(@TempDir Path folder) {
+    queries.spark.udf().register("fails_once", failingOnce(folder.resolve("failed").toFile()), DataTypes.LongType);
+
+    Row row = queries.byCollective("SELECT vec_sum(array(fails_once(id), 1)) FROM range(0, 1000, 1, 4)").get(0);
+
+    assertThat(folder.resolve("failed")).exists();
+    assertThat(row.getList(0)).containsExactly(499_500.0, 1000.0);
+  }
+
+  @Test
+  @Order(Integer.MAX_VALUE)
+  void anExecutorLostBetweenTwoCollectsCostsARecomputation() {
+    define(4, 50, 1000, 4);
+    Dataset<Row> query = queries.spark.sql("SELECT k, " + ALL + " FROM t GROUP BY k");
+    List<Row> first = query.collectAsList();
+    assertThat(plan(query)).contains(Queries.NODE).doesNotContain("fell back");
+
+    assertThatThrownBy(this::killOneExecutor).isInstanceOf(RankLostException.class);
+
+    assertThat(queries.shuffledBy(() -> assertSame(query.collectAsList(), first))).isPositive();
+  }
+
+  private void killOneExecutor() {
+    Lockstep.on(queries.spark).run(
+            comm -> {
+              comm.barrier();
+              if (comm.rank() == 1) {
+                Runtime.getRuntime().halt(9);
+              }
+              return 0;
+            });
+  }
+
+  private static UDF1<Long, Long> failingOnce(File marker) {
+    return id -> {
+      if (id == 400 && marker.createNewFile()) {
+        throw new IllegalStateException("the first attempt");
+      }
+      return id;
+    };
+  }
+}
