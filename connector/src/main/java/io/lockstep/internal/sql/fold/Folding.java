@@ -79,20 +79,31 @@ enum Folding {
     }
   },
 
-  /** Planes: count, mean, squared deviations. It adds by Welford's rule and merges by Chan's. */
-  SPREADS(0, 0, 0) {
+  /**
+   * Planes: count, mean, squared deviations, origin. It adds by Welford's rule and merges by
+   * Chan's. The origin is the first value seen and the mean is counted from it, so that a large
+   * mean takes no digits from the deviations.
+   */
+  SPREADS(0, 0, 0, 0) {
     @Override
     void add(double[][] planes, int i, double x) {
-      double gap = x - planes[1][i];
+      if (planes[0][i] == 0) {
+        planes[3][i] = x;
+      }
+      double offset = x - planes[3][i];
+      double gap = offset - planes[1][i];
       planes[1][i] += gap / ++planes[0][i];
-      planes[2][i] += gap * (x - planes[1][i]);
+      planes[2][i] += gap * (offset - planes[1][i]);
     }
 
     @Override
     void merge(double[][] planes, double[][] other) {
       for (int i = 0; i < planes[0].length; i++) {
         if (other[0][i] > 0) {
-          double gap = other[1][i] - planes[1][i];
+          if (planes[0][i] == 0) {
+            planes[3][i] = other[3][i];
+          }
+          double gap = other[3][i] - planes[3][i] + other[1][i] - planes[1][i];
           double share = other[0][i] / (planes[0][i] + other[0][i]);
           planes[2][i] += other[2][i] + gap * (share * planes[0][i]) * gap;
           planes[1][i] += gap * share;
@@ -104,7 +115,11 @@ enum Folding {
     @Override
     void allReduce(Communicator comm, double[][] planes) {
       double[] ownCount = planes[0].clone();
-      double[] ownMean = planes[1].clone();
+      double[] ownOrigin = planes[3].clone();
+      Arrays.setAll(planes[3], i -> ownCount[i] > 0 ? ownOrigin[i] : -Double.MAX_VALUE);
+      comm.allReduce(planes[3], ReduceOp.MAX);
+      double[] ownMean = new double[ownCount.length];
+      Arrays.setAll(ownMean, i -> ownCount[i] > 0 ? ownOrigin[i] - planes[3][i] + planes[1][i] : 0);
       comm.allReduce(planes[0], ReduceOp.SUM);
       Arrays.setAll(planes[1], i -> ownMean[i] * (ownCount[i] / Math.max(1, planes[0][i])));
       comm.allReduce(planes[1], ReduceOp.SUM);

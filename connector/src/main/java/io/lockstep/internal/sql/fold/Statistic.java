@@ -37,7 +37,9 @@ public enum Statistic {
     return folding.bytes(width);
   }
 
-  /** Element i over {@code count} values, of which those that the planes have not seen are zeros. */
+  /**
+   * Element i over {@code count} values, of which those that the planes have not seen are zeros.
+   */
   double of(double[][] planes, int i, double count) {
     return switch (this) {
       case SUM -> planes[0][i];
@@ -46,7 +48,7 @@ public enum Statistic {
       case MAX -> planes[0][i] < count ? Math.max(planes[1][i], 0) : planes[1][i];
       case VAR -> {
         double seen = planes[0][i];
-        double mean = planes[1][i];
+        double mean = planes[3][i] + planes[1][i];
         yield (planes[2][i] + mean * (seen * (count - seen) / count) * mean) / (count - 1);
       }
       case STDDEV -> Math.sqrt(VAR.of(planes, i, count));
