@@ -21,9 +21,13 @@
     <maven.compiler.release>17</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
 
+    <!-- The profiles spark-3.5 and spark-4.3 change these four. -->
+    <spark.line>4.1</spark.line>
     <spark.version>4.1.4</spark.version>
     <scala.binary.version>2.13</scala.binary.version>
     <scala.version>2.13.17</scala.version>
+    <!-- Ends the name of each artifact that is shipped. -->
+    <spark.suffix>spark-${spark.line}_${scala.binary.version}</spark.suffix>
     <jcuda.version>12.6.0</jcuda.version>
 
     <!-- Tests that need many gigabytes run only on request: -Dtest.excludedTags= -->
@@ -182,6 +186,30 @@
   </build>
 
   <profiles>
+    <profile>
+      <id>spark-3.5</id>
+      <properties>
+        <spark.line>3.5</spark.line>
+        <spark.version>3.5.10</spark.version>
+        <scala.binary.version>2.12</scala.binary.version>
+        <scala.version>2.12.18</scala.version>
+      </properties>
+      <build>
+        <directory>${project.basedir}/target/spark-3.5</directory>
+      </build>
+    </profile>
+    <profile>
+      <id>spark-4.3</id>
+      <properties>
+        <spark.line>4.3</spark.line>
+        <spark.version>4.3.0</spark.version>
+        <scala.binary.version>2.13</scala.binary.version>
+        <scala.version>2.13.18</scala.version>
+      </properties>
+      <build>
+        <directory>${project.basedir}/target/spark-4.3</directory>
+      </build>
+    </profile>
     <!-- Spotless, Error Prone and NullAway. -Dquick leaves them out, as the launcher does. -->
     <profile>
       <id>checks</id>
@@ -190,6 +218,9 @@
           <name>!quick</name>
         </property>
       </activation>
+      <properties>
+        <maven.compiler.failOnWarning>true</maven.compiler.failOnWarning>
+      </properties>
       <build>
         <plugins>
           <plugin>
@@ -207,7 +238,6 @@
           <plugin>
             <artifactId>maven-compiler-plugin</artifactId>
             <configuration>
-              <failOnWarning>true</failOnWarning>
               <compilerArgs>
                 <arg>-Xlint:rawtypes,unchecked,cast,fallthrough,finally,overrides,static</arg>
                 <arg>-XDcompilePolicy=simple</arg>

@@ -1,5 +1,6 @@
 package io.lockstep.internal.catalyst;
 
+import org.apache.commons.lang3.reflect.MethodUtils;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.rdd.RDD;
 import org.apache.spark.sql.Dataset;
@@ -26,9 +27,15 @@ public final class Datasets {
     return rows(data).toJavaRDD().map(InternalRow::copy);
   }
 
+  /** The method is found by name because Spark 4 moved it to a class that Spark 3 lacks. */
+  @SuppressWarnings("unchecked")
   public static Dataset<Row> fromRows(
       SparkSession spark, RDD<InternalRow> rows, StructType schema) {
-    return ((org.apache.spark.sql.classic.SparkSession) spark)
-        .internalCreateDataFrame(rows, schema, false);
+    try {
+      return (Dataset<Row>)
+          MethodUtils.invokeMethod(spark, "internalCreateDataFrame", rows, schema, false);
+    } catch (ReflectiveOperationException e) {
+      throw new IllegalStateException("Cannot make a DataFrame in " + spark.getClass(), e);
+    }
   }
 }

@@ -33,6 +33,7 @@ public final class Scala {
     return JavaConverters.mapAsJavaMap(map);
   }
 
+  @SuppressWarnings("unchecked") // Java sees a raw result.
   public static <K, V> scala.collection.immutable.Map<K, V> immutableMap(Map<K, V> map) {
     scala.collection.immutable.Map<K, V> result = scala.collection.immutable.Map$.MODULE$.empty();
     for (Map.Entry<K, V> entry : map.entrySet()) {
