@@ -24,6 +24,7 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** A vector beside the plain Java array that it must equal. */
+@SuppressWarnings("ArrayRecordComponent") // Twins are never compared.
 record Twin(DistributedVector vector, DataType type, Number[] values) implements Serializable {
   static final List<DataType> TYPES = List.of(FLOAT64, FLOAT32, INT64, INT32);
 

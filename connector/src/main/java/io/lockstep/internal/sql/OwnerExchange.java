@@ -103,6 +103,6 @@ final class OwnerExchange {
   }
 
   private static Buffer used(ByteBuffer buffer) {
-    return Buffer.wrap(buffer.array()).slice(0, buffer.limit());
+    return Buffer.wrap(buffer.array()).slice(buffer.arrayOffset(), buffer.limit());
   }
 }
