@@ -1,5 +1,6 @@
 package io.lockstep;
 
+import io.lockstep.barrier.internal.spark.SparkLine;
 import io.lockstep.internal.sql.CollectiveStrategy;
 import io.lockstep.internal.sql.SqlFunctions;
 import org.apache.spark.sql.SparkSessionExtensions;
@@ -17,6 +18,7 @@ public final class LockstepExtensions implements Function1<SparkSessionExtension
 
   @Override
   public BoxedUnit apply(SparkSessionExtensions extensions) {
+    SparkLine.check();
     SqlFunctions.inject(extensions);
     extensions.injectPlannerStrategy(CollectiveStrategy::new);
     return BoxedUnit.UNIT;

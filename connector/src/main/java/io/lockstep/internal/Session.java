@@ -3,11 +3,16 @@ package io.lockstep.internal;
 import io.lockstep.barrier.internal.driver.Cluster;
 import io.lockstep.barrier.internal.settings.Settings;
 import io.lockstep.barrier.internal.spark.Scala;
+import io.lockstep.barrier.internal.spark.SparkLine;
 import org.apache.spark.SparkContext;
 import org.apache.spark.sql.SparkSession;
 
 /** A SparkSession's view of Lockstep: its context's ranks, and its own settings. */
 public record Session(SparkSession spark) {
+  public Session {
+    SparkLine.check();
+  }
+
   public Cluster cluster() {
     return Cluster.of(spark.sparkContext());
   }

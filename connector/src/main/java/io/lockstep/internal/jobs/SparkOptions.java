@@ -5,6 +5,7 @@ import io.lockstep.LockstepExtensions;
 import io.lockstep.barrier.internal.settings.Settings;
 import io.lockstep.barrier.internal.spark.EmbeddedSpark;
 import io.lockstep.barrier.internal.spark.Scala;
+import io.lockstep.barrier.internal.spark.SparkLine;
 import io.lockstep.internal.Session;
 import java.io.PrintWriter;
 import java.util.LinkedHashMap;
@@ -52,6 +53,7 @@ final class SparkOptions {
 
   /** Runs a job on a session of its own, whose configuration starts from the job's defaults. */
   void run(Map<String, String> defaults, Function<Session, Report> job) {
+    SparkLine.check();
     Configurator.setRootLevel(verbose ? Level.INFO : Level.OFF);
     Configurator.setLevel("io.lockstep", verbose ? Level.INFO : Level.WARN);
     SparkConf conf = configuration(defaults);

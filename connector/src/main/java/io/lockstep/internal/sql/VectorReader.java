@@ -67,7 +67,7 @@ final class VectorReader {
     if (result == null) {
       return null;
     }
-    if (dialect != Dialect.SPARK) {
+    if (dialect != Dialect.SPARK || !element.equals(DataTypes.FloatType)) {
       return UnsafeArrayData.fromPrimitiveArray(result);
     }
     float[] narrow = new float[result.length];

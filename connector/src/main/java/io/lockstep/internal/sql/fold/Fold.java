@@ -130,10 +130,7 @@ public final class Fold {
       return;
     }
     if (count > 0 && length != width) {
-      throw new IllegalArgumentException(
-          "%s found vectors of lengths %d and %d in one group. Pad them, filter by size, or group by size too."
-              .formatted(
-                  statistic.functionName(), Math.min(width, length), Math.max(width, length)));
+      throw new RaggedVectorsException(statistic, width, length);
     }
     if (length > MAX_WIDTH) {
       throw new IllegalArgumentException(

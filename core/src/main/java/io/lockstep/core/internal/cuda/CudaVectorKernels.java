@@ -32,7 +32,7 @@ public final class CudaVectorKernels implements VectorKernels {
   }
 
   static KernelSource orderSource(DataType type) {
-    return ORDER.define("T", FusedSource.typeName(type));
+    return ORDER.define("ELEMENT", FusedSource.typeName(type));
   }
 
   @Override

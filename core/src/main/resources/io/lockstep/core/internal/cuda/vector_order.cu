@@ -1,8 +1,9 @@
-// Kernels for which the order of elements matters. T is int, i64 or double.
+// Kernels for which the order of elements matters. ELEMENT is int, i64 or double.
 // Each warp takes one stretch of the elements, 32 at a time. A first kernel leaves a figure for each
 // stretch, those are summed up, and a second kernel starts each stretch from its sum.
 #include "common.cuh"
 
+typedef ELEMENT T;
 typedef unsigned long long u64;
 #define ALL_LANES 0xffffffffu
 #define DIGITS 256
