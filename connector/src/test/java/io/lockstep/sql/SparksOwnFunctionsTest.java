@@ -58,7 +58,8 @@ class SparksOwnFunctionsTest {
 
   @Test
   void floatsAddUpAsDoubles() {
-    Row sum = queries.byCollective("SELECT vector_sum(array(1F)) FROM range(0, 20000000, 1, 1)").get(0);
+    Row sum =
+        queries.byCollective("SELECT vector_sum(array(1F)) FROM range(0, 20000000, 1, 1)").get(0);
 
     assertThat(sum.getList(0)).containsExactly(20_000_000f);
   }
@@ -68,7 +69,8 @@ class SparksOwnFunctionsTest {
   @ValueSource(ints = {1, 8})
   void unequalLengthsRaiseSparksOwnError(int partitions) {
     String sql =
-        "SELECT vector_avg(array_repeat(1F, if(id = 7, 3, 2))) FROM range(0, 8, 1, %d)".formatted(partitions);
+        "SELECT vector_avg(array_repeat(1F, if(id = 7, 3, 2))) FROM range(0, 8, 1, %d)"
+            .formatted(partitions);
     Throwable[] sparks = {null};
     queries.with(
         Map.of("spark.lockstep.sql.enabled", "false"),
@@ -77,6 +79,7 @@ class SparksOwnFunctionsTest {
     Throwable ours = catchThrowable(() -> queries.spark.sql(sql).collect());
 
     assertThat(ours).hasSameClassAs(sparks[0]);
-    assertThat(ExceptionUtils.getRootCauseMessage(ours)).contains("[VECTOR_DIMENSION_MISMATCH]", "vector_avg");
+    assertThat(ExceptionUtils.getRootCauseMessage(ours))
+        .contains("[VECTOR_DIMENSION_MISMATCH]", "vector_avg");
   }
 }
