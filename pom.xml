@@ -14,14 +14,17 @@
   <modules>
     <module>core</module>
     <module>barrier-mode</module>
+    <module>junit</module>
     <module>connector</module>
+    <module>release</module>
   </modules>
 
   <properties>
     <maven.compiler.release>17</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
 
-    <!-- The profiles spark-3.5 and spark-4.3 change these four. -->
+    <!-- The profiles spark-3.5 and spark-4.3 change these five. -->
+    <build.folder>target</build.folder>
     <spark.line>4.1</spark.line>
     <spark.version>4.1.4</spark.version>
     <scala.binary.version>2.13</scala.binary.version>
@@ -93,6 +96,7 @@
   </dependencies>
 
   <build>
+    <directory>${project.basedir}/${build.folder}</directory>
     <pluginManagement>
       <plugins>
         <plugin>
@@ -122,6 +126,13 @@
         <plugin>
           <artifactId>maven-install-plugin</artifactId>
           <version>3.1.4</version>
+          <!-- The modules are not artifacts: release installs what is shipped. -->
+          <executions>
+            <execution>
+              <id>default-install</id>
+              <phase>none</phase>
+            </execution>
+          </executions>
         </plugin>
         <plugin>
           <artifactId>maven-surefire-plugin</artifactId>
@@ -189,26 +200,22 @@
     <profile>
       <id>spark-3.5</id>
       <properties>
+        <build.folder>target/spark-3.5</build.folder>
         <spark.line>3.5</spark.line>
         <spark.version>3.5.10</spark.version>
         <scala.binary.version>2.12</scala.binary.version>
         <scala.version>2.12.18</scala.version>
       </properties>
-      <build>
-        <directory>${project.basedir}/target/spark-3.5</directory>
-      </build>
     </profile>
     <profile>
       <id>spark-4.3</id>
       <properties>
+        <build.folder>target/spark-4.3</build.folder>
         <spark.line>4.3</spark.line>
         <spark.version>4.3.0</spark.version>
         <scala.binary.version>2.13</scala.binary.version>
         <scala.version>2.13.18</scala.version>
       </properties>
-      <build>
-        <directory>${project.basedir}/target/spark-4.3</directory>
-      </build>
     </profile>
     <!-- Spotless, Error Prone and NullAway. -Dquick leaves them out, as the launcher does. -->
     <profile>

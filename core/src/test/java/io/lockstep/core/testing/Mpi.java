@@ -1,5 +1,6 @@
 package io.lockstep.core.testing;
 
+import io.lockstep.core.internal.comm.ThreadWorlds;
 import io.lockstep.core.LockstepException;
 import io.lockstep.core.internal.mpi.MpiBackend;
 import io.lockstep.core.internal.mpi.MpiInstallation;
@@ -19,7 +20,7 @@ public final class Mpi {
     }
   }
 
-  public static ThreadRanks.Starter starter(MpiSettings settings) {
+  public static ThreadWorlds.Starter starter(MpiSettings settings) {
     return (rendezvous, roster, postbox, memory, waiter) ->
         MpiBackend.connect(postbox, roster, memory, settings, waiter);
   }

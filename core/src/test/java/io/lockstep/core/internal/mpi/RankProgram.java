@@ -1,5 +1,6 @@
 package io.lockstep.core.internal.mpi;
 
+import io.lockstep.core.internal.comm.ThreadWorlds;
 import io.lockstep.core.LockstepException;
 import io.lockstep.core.ReduceOp;
 import io.lockstep.core.contract.Sample;
@@ -46,7 +47,7 @@ final class RankProgram {
   public static void main(String[] args) throws Exception {
     Path folder = Path.of(args[0]);
     int rank = Integer.parseInt(args[1]);
-    ThreadRanks.Starter starter =
+    ThreadWorlds.Starter starter =
         args[4].equals("mpi") ? Mpi.starter(MpiSettings.DEFAULTS) : ThreadRanks.EMBEDDED;
     Waiter waiter = Waiter.limitedTo(TIMEOUT, deadline -> "Not connected in " + deadline);
     if (rank == 0) {

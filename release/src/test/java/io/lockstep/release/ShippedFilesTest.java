@@ -1,0 +1,92 @@
+package io.lockstep.release;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeFalse;
+
+import io.lockstep.core.testing.Child;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+import java.util.zip.ZipEntry;
+import java.util.zip.ZipFile;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+@Tag("smoke")
+class ShippedFilesTest {
+  @TempDir private Path folder;
+
+  @Test
+  void theJarHoldsNothingThatSparkHolds() throws IOException {
+    List<String> ours =
+        entries(Shipped.jar()).stream().filter(name -> !name.startsWith("META-INF/")).toList();
+    Path classpath = Path.of(System.getProperty("shipped.sparkClasspath"));
+    List<String> sparks = List.of(Files.readString(classpath).split(":"));
+
+    assertThat(ours).allMatch(name -> name.matches("(io/lockstep|jcuda|com/sun/jna|lib)/.*"));
+    assertThat(sparks).anyMatch(jar -> jar.contains("spark-core"));
+    for (String jar : sparks) {
+      assertThat(entries(Path.of(jar)).stream().filter(name -> name.matches("(jcuda|com/sun/jna)/.*")))
+          .as(jar)
+          .isEmpty();
+    }
+  }
+
+  @Test
+  void itComesWithItsLicencesSourcesAndJavadoc() throws IOException {
+    assertThat(entries(Shipped.jar())).contains("META-INF/LICENSE", "META-INF/NOTICE");
+    assertThat(entries(Shipped.file("lockstep", "-sources.jar")))
+        .contains("io/lockstep/Lockstep.java", "io/lockstep/core/Communicator.java");
+    assertThat(entries(Shipped.file("lockstep-junit", "-javadoc.jar")))
+        .contains("io/lockstep/Lockstep.html", "io/lockstep/junit/WithRanks.html")
+        .noneMatch(name -> name.contains("/internal/"));
+  }
+
+  @Test
+  void onTheWrongSparkItSaysWhichJarToTake() throws Exception {
+    assumeFalse(Shipped.SUFFIX.equals(Distribution.SUFFIX), "Needs another line's profile.");
+    List<String> arguments = List.of(Shipped.jar().toString(), "doctor", "--master", "local[1]");
+    try (Child driver = new Distribution(folder).script("spark-submit", arguments)) {
+      assertThat(driver.process().waitFor(2, TimeUnit.MINUTES)).isTrue();
+      assertThat(driver.process().exitValue()).isOne();
+      assertThat(driver.output()).contains("Take io.lockstep:lockstep-" + Distribution.SUFFIX);
+    }
+  }
+
+  @Test
+  void theDiscoveryScriptNamesEachGpu() throws Exception {
+    try (Child script = discover("printf 'GPU-a\\nGPU-b\\n'")) {
+      assertThat(script.awaitSuccess(Duration.ofMinutes(1)))
+          .isEqualToIgnoringWhitespace("{\"name\":\"gpu\",\"addresses\":[\"GPU-a\",\"GPU-b\"]}");
+    }
+  }
+
+  @Test
+  void theDiscoveryScriptFailsWithoutADriver() throws Exception {
+    try (Child script = discover("echo no driver; exit 9")) {
+      assertThat(script.process().waitFor(1, TimeUnit.MINUTES)).isTrue();
+      assertThat(script.process().exitValue()).isOne();
+      assertThat(script.output()).contains("Install NVIDIA's driver", "no driver");
+    }
+  }
+
+  private Child discover(String nvidiaSmi) throws IOException {
+    Path tool = Files.writeString(folder.resolve("nvidia-smi"), "#!/bin/sh\n" + nvidiaSmi);
+    assertThat(tool.toFile().setExecutable(true)).isTrue();
+    String path = "PATH=" + folder + ":" + System.getenv("PATH");
+    return new Child(List.of("env", path, Shipped.ROOT + "/bin/discover-gpus"), folder);
+  }
+
+  private static List<String> entries(Path jar) throws IOException {
+    if (!jar.toString().endsWith(".jar")) {
+      return List.of();
+    }
+    try (var zip = new ZipFile(jar.toFile())) {
+      return zip.stream().filter(entry -> !entry.isDirectory()).map(ZipEntry::getName).toList();
+    }
+  }
+}

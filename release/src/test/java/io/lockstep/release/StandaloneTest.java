@@ -1,0 +1,168 @@
+package io.lockstep.release;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import io.lockstep.core.internal.util.Waiter;
+import io.lockstep.core.testing.Child;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.regex.Pattern;
+import java.util.spi.ToolProvider;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** The shipped jar under a real {@code spark-submit}, on a master and two workers on loopback. */
+class StandaloneTest {
+  private static final Duration LIMIT = Duration.ofSeconds(150);
+  private static final String EXTENSION = "spark.sql.extensions=io.lockstep.LockstepExtensions";
+  private static final String MEANS = "means [(0, [49999.0, 1.0]), (1, [50000.0, 1.0])]";
+  private static final Path SCRIPT = Shipped.ROOT.resolve("release/src/test/resources/means.py");
+
+  @TempDir private static Path folder;
+  private static final List<Child> daemons = new ArrayList<>();
+  private static Distribution spark;
+  private static String master;
+
+  @BeforeAll
+  static void startCluster() throws IOException {
+    assumeTrue(Shipped.SUFFIX.equals(Distribution.SUFFIX), "The distribution is of another line.");
+    spark = new Distribution(folder);
+    master = await(daemon("master.Master"), "Starting Spark master at (spark://\\S+)");
+    for (String name : List.of("first", "second")) {
+      daemon("worker.Worker", "--cores", "1", "--memory", "1g", "--work-dir", name, master);
+    }
+    daemons.subList(1, 3).forEach(worker -> await(worker, "(Successfully registered)"));
+  }
+
+  @AfterAll
+  static void stopCluster() {
+    daemons.forEach(Child::close);
+  }
+
+  @Test
+  void aUsersJobRunsWithJars() throws Exception {
+    Path job = folder.resolve("job.jar");
+    String entry = UsersJob.class.getName().replace('.', '/') + ".class";
+    String classes =
+        Path.of(UsersJob.class.getProtectionDomain().getCodeSource().getLocation().toURI())
+            .toString();
+    ToolProvider.findFirst("jar")
+        .orElseThrow()
+        .run(System.out, System.err, "cf", job.toString(), "-C", classes, entry);
+
+    String output = run("--jars", Shipped.jar(), "--class", UsersJob.class.getName(), job);
+
+    assertThat(output)
+        .contains("sums [4.99995E9, 100000.0]", "mean 49999.5", "ones 50000", "totals [3, 3]");
+    assertRanAsACollective(output);
+  }
+
+  @Test
+  void pysparkRunsWithPackages() throws Exception {
+    // With this as its only resolver, Ivy asks no other repository.
+    Path ivy =
+        Files.writeString(
+            folder.resolve("ivy.xml"),
+            """
+            <ivysettings>
+              <settings defaultResolver="shipped"/>
+              <resolvers><ibiblio name="shipped" m2compatible="true" root="%s"/></resolvers>
+            </ivysettings>
+            """
+                .formatted(Shipped.REPOSITORY.toUri()));
+
+    String output =
+        run(
+            "--conf=spark.jars.ivySettings=" + ivy,
+            "--conf=spark.jars.ivy=" + folder.resolve("ivy"),
+            "--packages",
+            Shipped.COORDINATES,
+            SCRIPT);
+
+    assertThat(output).contains(MEANS);
+    assertRanAsACollective(output);
+  }
+
+  @Test
+  void sparkConnectNeedsOnlyTheExtension() throws Exception {
+    try (Child server =
+        submit(
+            "--conf=spark.connect.grpc.binding.address=127.0.0.1",
+            "--conf=spark.connect.grpc.binding.port=0",
+            "--jars",
+            Shipped.jar(),
+            "--class",
+            "org.apache.spark.sql.connect.service.SparkConnectServer",
+            "spark-internal")) {
+      String port = await(server, "Spark Connect server started at: \\S+:(\\d+)");
+      try (Child client = spark.python(List.of(SCRIPT.toString(), "sc://127.0.0.1:" + port))) {
+        String output = client.awaitSuccess(LIMIT);
+
+        assertThat(output.lines().filter(MEANS::equals)).hasSize(2);
+        assertThat(output).contains("LockstepAggregate").doesNotContain("Exchange");
+        assertThat(server.output()).doesNotContainPattern("WARN (Collective|Cluster)");
+      }
+    }
+  }
+
+  @Test
+  void theJarRunsItsOwnJobs() throws Exception {
+    Path digits = Shipped.ROOT.resolve("notebooks/data/digits.csv");
+
+    assertThat(run(Shipped.jar(), "stats", digits, "--json").replaceAll("\\s", ""))
+        .contains("\"rows\":1797,", "\"ranks\":2,", "\"shuffleBytes\":0,");
+  }
+
+  private static void assertRanAsACollective(String output) {
+    assertThat(output)
+        .contains("LockstepAggregate")
+        .doesNotContain("fell back", "Exchange ")
+        .doesNotContainPattern("WARN (Collective|Cluster)");
+  }
+
+  private static String run(Object... arguments) throws Exception {
+    try (Child driver = submit(arguments)) {
+      return driver.awaitSuccess(LIMIT);
+    }
+  }
+
+  private static Child submit(Object... arguments) throws IOException {
+    List<String> all =
+        new ArrayList<>(
+            List.of(
+                "--master=" + master,
+                "--total-executor-cores=2",
+                "--executor-cores=1",
+                "--conf=spark.ui.enabled=false",
+                "--conf=" + EXTENSION));
+    List.of(arguments).forEach(argument -> all.add(argument.toString()));
+    return spark.script("spark-submit", all);
+  }
+
+  private static Child daemon(String name, String... arguments) throws IOException {
+    List<String> all = new ArrayList<>(List.of("org.apache.spark.deploy." + name));
+    Path settings = Files.writeString(folder.resolve("daemon.conf"), "spark.master.rest.enabled false");
+    all.addAll(List.of("--host", "127.0.0.1", "--port", "0", "--webui-port", "0"));
+    all.addAll(List.of("--properties-file", settings.toString()));
+    all.addAll(List.of(arguments));
+    Child child = spark.script("spark-class", all);
+    daemons.add(child);
+    return child;
+  }
+
+  /** The pattern's first group, once the process has printed it. */
+  private static String await(Child child, String regex) {
+    Pattern pattern = Pattern.compile(regex + "\\s");
+    Waiter.limitedTo(LIMIT, deadline -> "No '%s' in:%n%s".formatted(regex, child.output()))
+        .until(() -> pattern.matcher(child.output()).find() || !child.process().isAlive());
+    assertThat(child.output()).containsPattern(pattern);
+    return pattern.matcher(child.output()).results().findFirst().orElseThrow().group(1);
+  }
+}
