@@ -1,5 +1,10 @@
 package io.lockstep.internal.bench;
 
+import io.lockstep.core.Buffer;
+import io.lockstep.core.DataType;
+import io.lockstep.core.ReduceOp;
+import java.io.File;
+import java.util.UUID;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import io.lockstep.Lockstep;
@@ -17,6 +22,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import org.apache.commons.io.FileUtils;
 import org.apache.spark.sql.SparkSession;
 
 /** {@code bench collectives}: single collectives, against the libraries below them. */
@@ -34,7 +40,8 @@ final class CollectivesSuite {
         .add("embedded-64m", bench -> againstMpirun(bench, "embedded", 64, Transport.TCP))
         .add("embedded-8b", CollectivesSuite::againstSocket)
         .add("checks-1m", CollectivesSuite::checks)
-        .add("nccl", CollectivesSuite::againstNccl);
+        .add("trace", CollectivesSuite::trace)
+.add("nccl", CollectivesSuite::againstNccl);
   }
 
   /** On the session's own backend. It has no baseline, so it adds tables and no case. */
@@ -52,12 +59,7 @@ final class CollectivesSuite {
 
   private static List<CaseResult> againstMpirun(
       Bench bench, String backend, int mebibytes, Transport transport) {
-    Settings settings = bench.session().settings();
-    var mpi =
-        new MpiSettings(
-            settings.find(Settings.MPIRUN).orElse(null),
-            settings.find(Settings.MPI_JAR).orElse(null),
-            null);
+    MpiSettings mpi = bench.session().settings().mpi();
     String problem = on(bench, "embedded").run(comm -> problemWith(mpi)).get(0);
     if (!problem.isEmpty()) {
       return skip(bench, problem);
@@ -89,7 +91,32 @@ final class CollectivesSuite {
             comm -> AllReduces.besideUnchecked(comm, bytes, batches)));
   }
 
-  private static List<CaseResult> againstNccl(Bench bench) {
+  /** Whole runs timed on the driver, so that sending the spans and writing the file count. */
+private static List<CaseResult> trace(Bench bench) {
+  File file = new File(FileUtils.getTempDirectory(), "lockstep-" + UUID.randomUUID() + ".json");
+  SparkSession traced = bench.spark().newSession();
+  traced.conf().set(Settings.TRACE.key(), file.getPath());
+  try {
+    return List.of(
+        besideUntraced(bench, Lockstep.on(traced), "trace-1m", bytes(bench, MEBIBYTE), bench.scaled(500)),
+        besideUntraced(bench, Lockstep.on(traced), "trace-8b", 8, bench.scaled(10_000)));
+  } finally {
+    FileUtils.deleteQuietly(file);
+  }
+}
+
+private static CaseResult besideUntraced(Bench bench, Lockstep traced, String name, long bytes, int calls) {
+  RankFunction<double[]> work = comm -> {
+    Buffer data = comm.allocate("benchmark", DataType.FLOAT32, bytes / Float.BYTES);
+    data.fill(comm.rank() + 1);
+    for (int call = 0; call < calls; call++) { comm.allReduce(data, ReduceOp.AVERAGE); }
+    return new double[] {data.getDouble(0)};
+  };
+  return new Race(name, () -> traced.run(work).get(0)).baseline("the same with no trace", () -> bench.lockstep().run(work).get(0))
+      .run(bench.scaled(8), bench.scaled(20)).with("all-reduces in a run", calls);
+}
+
+private static List<CaseResult> againstNccl(Bench bench) {
     if (!bench.lockstep().run(Communicator::backend).get(0).equals("nccl")) {
       return skip(bench, "It needs the nccl backend, and so a GPU for each rank.");
     }

@@ -1,5 +1,6 @@
 package io.lockstep.internal.matrix;
 
+import io.lockstep.core.internal.observe.Tracer;
 import io.lockstep.barrier.internal.executor.Rank;
 import io.lockstep.core.Communicator;
 import io.lockstep.core.DataType;
@@ -147,8 +148,6 @@ public final class RankMatrix {
   }
 
   private MatrixKernels kernels() {
-    return rank.seat().placement() == Placement.GPU
-        ? new CudaMatrixKernels(rank.pool())
-        : new HostMatrixKernels(rank.cores());
+    return Tracer.kernels(MatrixKernels.class, rank.seat().placement() == Placement.GPU ? new CudaMatrixKernels(rank.pool()) : new HostMatrixKernels(rank.cores()));
   }
 }

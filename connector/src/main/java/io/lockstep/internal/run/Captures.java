@@ -31,7 +31,7 @@ public final class Captures {
   }
 
   public static <T extends @Nullable Object> List<T> run(
-      Session session, RankFunction<T> function) {
+      Session session, Retry retry, RankFunction<T> function) {
     Set<Captured> used = find(function);
     used.forEach(data -> session.checkSame(data.session()));
     used.forEach(Captured::pin);
@@ -41,8 +41,7 @@ public final class Captures {
               .cluster()
               .<Reply<T>>run(
                   session.settings(),
-                  "run",
-                  Retry.IF_NOT_STARTED,
+                  "run", retry,
                   layout -> {
                     used.forEach(data -> data.restore(layout));
                     return (rank, comm) -> {

@@ -1,5 +1,6 @@
 package io.lockstep.barrier.internal.data;
 
+import io.lockstep.barrier.internal.driver.Report;
 import io.lockstep.barrier.internal.driver.Cluster;
 import io.lockstep.barrier.internal.driver.Outcome;
 import io.lockstep.barrier.internal.driver.Verdict;
@@ -59,9 +60,9 @@ public final class Load<T, S extends Serializable> {
     cluster.freeLater(id);
   }
 
-  /** Like any Spark job, this takes as long as its tasks do, and ends when it is cancelled. */
+  /** This takes as long as its tasks do, unless it is cancelled or an executor freezes. */
   private void load(List<Integer> partitions, Layout layout, Settings settings) {
-    var task = new LoadTask<>(cluster.briefing(settings), layout.tokens(), id, loader);
+    var task = new LoadTask<>(description, cluster.briefing(settings), layout.tokens(), id, loader);
     boolean misplaced = false;
     try (var job =
         new Job(
@@ -76,10 +77,13 @@ public final class Load<T, S extends Serializable> {
               "Could not load %s: %s".formatted(description, aborted.error().getMessage()),
               aborted.error());
         } else if (event instanceof Job.Result result) {
-          misplaced |=
-              !accept(partitions.get(result.index()), Serialization.fromBytes(result.bytes()));
-          left--;
-        }
+          Report report = Serialization.fromBytes(result.bytes());
+if (report.outcome() instanceof Outcome.Done done && done.value() instanceof Receipt<?> receipt) {
+  cluster.journal().add(settings, layout.describe(layout.rankOf(receipt.token())), report.spans(), report.droppedSpans());
+}
+misplaced |= !accept(partitions.get(result.index()), report.outcome());
+left--;
+} else { cluster.checkAnswering(layout, settings, "load " + description); }
       }
     }
     if (misplaced) {

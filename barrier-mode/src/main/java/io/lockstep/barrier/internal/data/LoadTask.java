@@ -1,5 +1,8 @@
 package io.lockstep.barrier.internal.data;
 
+import io.lockstep.barrier.internal.driver.Report;
+import io.lockstep.core.internal.observe.Tracer;
+import io.lockstep.core.internal.observe.Span;
 import io.lockstep.barrier.internal.driver.Outcome;
 import io.lockstep.barrier.internal.executor.Briefing;
 import io.lockstep.barrier.internal.executor.ExecutorState;
@@ -16,28 +19,33 @@ import org.apache.spark.TaskContext;
 
 /** An ordinary Spark task that leaves its partition with a rank, and only once it is whole. */
 record LoadTask<T, S extends Serializable>(
-    Briefing briefing, List<Long> tokens, long owner, Loader<T, S> loader) implements Job.Task<T> {
-  @Override
-  public byte[] run(Iterator<T> rows) {
-    TaskContext task = TaskContext.get();
-    Optional<Rank> rank = ExecutorState.of(briefing).rankToLoad(task.partitionId(), tokens);
-    if (rank.isEmpty()) {
-      return new Outcome.Misplaced().toBytes();
-    }
-    try {
-      Loader.Part<S> part = loader.load(rows, rank.get());
-      rank.get()
-          .shelf()
-          .put(new Shelf.Key(owner, task.partitionId(), task.taskAttemptId()), part.holding());
-      return new Outcome.Done(
-              new Receipt<>(rank.get().token(), task.taskAttemptId(), part.summary()))
-          .toBytes();
-    } catch (RuntimeException e) {
-      LockstepException badInput = ExceptionUtils.throwableOfType(e, LockstepException.class);
-      if (badInput == null) {
-        throw e;
-      }
-      return new Outcome.Failed(badInput).toBytes();
-    }
+    String description, Briefing briefing, List<Long> tokens, long owner, Loader<T, S> loader) implements Job.Task<T> {
+
+@Override
+public byte[] run(Iterator<T> rows) {
+  int partition = TaskContext.getPartitionId();
+  ExecutorState state = ExecutorState.of(briefing);
+  Optional<Rank> rank = state.rankToLoad(partition, tokens);
+  if (rank.isEmpty()) { return new Report(new Outcome.Misplaced()).toBytes(); }
+  Tracer tracer = state.tracer(briefing.settings());
+  Outcome outcome;
+  try (var unusedLog = rank.get().log().enter(); var unusedTracer = tracer.enter();
+      var unusedSpan = tracer.span(Span.Kind.LOAD, "load " + description, "partition " + partition)) {
+    outcome = load(rows, rank.get());
   }
+  return new Report(outcome, tracer).toBytes();
+}
+
+private Outcome load(Iterator<T> rows, Rank rank) {
+  TaskContext task = TaskContext.get();
+  try {
+    Loader.Part<S> part = loader.load(rows, rank);
+    rank.shelf().put(new Shelf.Key(owner, task.partitionId(), task.taskAttemptId()), part.holding());
+    return new Outcome.Done(new Receipt<>(rank.token(), task.taskAttemptId(), part.summary()));
+  } catch (RuntimeException e) {
+    LockstepException badInput = ExceptionUtils.throwableOfType(e, LockstepException.class);
+    if (badInput == null) { throw e; }
+    return new Outcome.Failed(badInput);
+  }
+}
 }

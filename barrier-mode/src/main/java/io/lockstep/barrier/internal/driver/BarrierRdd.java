@@ -1,5 +1,7 @@
 package io.lockstep.barrier.internal.driver;
 
+import io.lockstep.core.internal.observe.Tracer;
+import io.lockstep.core.internal.observe.Span;
 import io.lockstep.barrier.internal.executor.Briefing;
 import io.lockstep.barrier.internal.executor.ExecutorState;
 import io.lockstep.barrier.internal.plan.ExecutorInfo;
@@ -15,15 +17,17 @@ final class BarrierRdd extends SourceRdd<byte[]> {
   private static final long serialVersionUID = 1L;
 
   private final String[] executorIds;
-  private final Briefing briefing;
+  private final String description;
+private final Briefing briefing;
   private final byte[] task;
   private final long run;
 
   BarrierRdd(
-      SparkContext context, List<ExecutorInfo> places, Briefing briefing, byte[] task, long run) {
+      SparkContext context, String description, List<ExecutorInfo> places, Briefing briefing, byte[] task, long run) {
     super(context, places.stream().map(place -> new Location(place.host(), place.id())).toList());
     this.executorIds = places.stream().map(ExecutorInfo::id).toArray(String[]::new);
-    this.briefing = briefing;
+    this.description = description;
+this.briefing = briefing;
     this.task = task;
     this.run = run;
   }
@@ -35,18 +39,22 @@ final class BarrierRdd extends SourceRdd<byte[]> {
 
   @Override
   protected Iterator<byte[]> read(int index) {
-    return List.of(outcome(index).toBytes()).iterator();
+    return List.of(report(index).toBytes()).iterator();
   }
 
-  private Outcome outcome(int index) {
-    if (!SparkEnv.get().executorId().equals(executorIds[index])) {
-      return new Outcome.Misplaced();
-    }
-    try {
-      return new Outcome.Done(
-          Serialization.<StageTask<?>>fromBytes(task).run(ExecutorState.of(briefing), index, run));
-    } catch (Exception | AssertionError | LinkageError | StackOverflowError e) {
-      return new Outcome.Failed(e);
-    }
+
+private Report report(int index) {
+  if (!SparkEnv.get().executorId().equals(executorIds[index])) { return new Report(new Outcome.Misplaced()); }
+  ExecutorState state = ExecutorState.of(briefing);
+  if (!state.admits(run)) { return new Report(new Outcome.Misplaced()); }
+  Tracer tracer = state.tracer(briefing.settings());
+  Outcome outcome;
+  try (var unusedTracer = tracer.enter(); var unusedSpan = tracer.span(Span.Kind.TASK, description, "")) {
+    outcome = new Outcome.Done(Serialization.<StageTask<?>>fromBytes(task).run(state, index, run));
+  } catch (Exception | Error e) {
+    // Running out of heap too: the driver should show that, and not a lost executor.
+    outcome = new Outcome.Failed(e);
   }
+  return new Report(outcome, tracer);
+}
 }

@@ -1,5 +1,10 @@
 package io.lockstep.barrier.internal.driver;
 
+import io.lockstep.barrier.internal.executor.NotStartedException;
+import io.lockstep.barrier.internal.plan.Seat;
+import io.lockstep.core.internal.net.UnreachablePeerException;
+import java.util.Map;
+import java.util.stream.Collectors;
 import io.lockstep.barrier.internal.executor.Briefing;
 import io.lockstep.barrier.internal.plan.ExecutorInfo;
 import io.lockstep.barrier.internal.plan.Layout;
@@ -19,42 +24,49 @@ import java.util.List;
  * closures, because {@code BarrierTaskContext.allGather} takes a second.
  */
 final class Bootstrap {
-  private Bootstrap() {}
+  private final Stages stages;
+  private final Muster muster;
+  private long generations;
 
-  static Layout run(
-      Stages stages,
-      List<ExecutorInfo> executors,
-      Briefing briefing,
-      long generation,
-      Deadline scheduling) {
+  Bootstrap(Stages stages, Muster muster) {
+    this.stages = stages;
+    this.muster = muster;
+  }
+
+  Layout run(Briefing briefing, Deadline scheduling) {
+    List<ExecutorInfo> executors = muster.executors(briefing.settings(), scheduling);
+    try {
+      return connect(survey(executors, briefing), briefing);
+    } catch (UnreachablePeerException e) {
+      if (muster.executors(briefing.settings(), Deadline.after(scheduling.length())).containsAll(executors)) {
+        throw e;
+      }
+      throw new NotStartedException("An executor was lost while the ranks connected.", e);
+    }
+  }
+
+  private List<Survey> survey(List<ExecutorInfo> executors, Briefing briefing) {
     Settings settings = briefing.settings();
     var secret = new Secret();
-    List<Survey> surveys =
-        stages.run(
-            "survey the executors",
-            executors,
-            briefing,
-            scheduling,
-            (state, index, run) ->
-                state.joining().survey(executors.get(index), executors.size(), secret, settings));
+    List<Survey> surveys = stages.run(Stage.of("survey the executors", Stage.Kind.SET_UP, executors, briefing),
+        (state, index, run) -> state.joining().survey(executors.get(index), executors.size(), secret, settings));
+    List<Survey> spoilt = surveys.stream().filter(survey -> survey.spoilt() && !survey.executor().isLocal()).toList();
+    if (!spoilt.isEmpty()) {
+      spoilt.forEach(survey -> muster.replace(survey.executor(), String.valueOf(survey.ncclProblem())));
+      throw new NotStartedException("An executor with a spoilt GPU is being replaced.", null);
+    }
+    return surveys;
+  }
+
+  private Layout connect(List<Survey> surveys, Briefing briefing) {
+    Settings settings = briefing.settings();
     Plan plan = new Planner(settings).plan(surveys);
-    List<ExecutorInfo> places = plan.seats().stream().map(seat -> seat.executor()).toList();
-    List<Member> members =
-        places.stream()
-            .map(
-                place ->
-                    new Member(place.toString(), surveys.get(executors.indexOf(place)).endpoint()))
-            .toList();
-    List<Long> tokens =
-        stages.run(
-            "connect %d ranks on %s".formatted(members.size(), plan.backend()),
-            places,
-            briefing,
-            Deadline.after(scheduling.length()),
-            (state, rank, run) ->
-                state
-                    .joining()
-                    .join(state, plan, new Roster(run, members), generation, rank, settings));
+    List<ExecutorInfo> places = plan.seats().stream().map(Seat::executor).toList();
+    Map<ExecutorInfo, Member> byExecutor = surveys.stream().collect(Collectors.toMap(Survey::executor, survey -> new Member(survey.executor().toString(), survey.endpoint())));
+    List<Member> members = places.stream().map(byExecutor::get).toList();
+    long generation = ++generations;
+    List<Long> tokens = stages.run(Stage.of("connect %d ranks on %s".formatted(members.size(), plan.backend()), Stage.Kind.SET_UP, places, briefing),
+        (state, rank, run) -> state.joining().join(state, plan, new Roster(run, members), generation, rank, settings));
     return new Layout(generation, plan, tokens);
   }
 }

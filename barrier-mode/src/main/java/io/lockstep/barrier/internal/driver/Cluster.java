@@ -1,5 +1,9 @@
 package io.lockstep.barrier.internal.driver;
 
+import io.lockstep.barrier.internal.observe.Journal;
+import io.lockstep.barrier.internal.spark.Pulse;
+import io.lockstep.core.CollectiveTimeoutException;
+import io.lockstep.core.FatalGpuException;
 import io.lockstep.barrier.internal.executor.Briefing;
 import io.lockstep.barrier.internal.executor.ExecutorState;
 import io.lockstep.barrier.internal.executor.NotStartedException;
@@ -39,30 +43,42 @@ public final class Cluster {
   /** Freeing is never worth a long wait, since any later task frees too. */
   private static final Duration SWEEP_TIME = Duration.ofSeconds(2);
 
-  /** Gives Spark a moment to notice a loss that the ranks saw first. */
+  /** The first retry starts at once, and each later one waits this much longer. */
   private static final Duration RETRY_PAUSE = Duration.ofMillis(300);
 
-  private record Connection(Layout layout, Settings settings) {}
+  /** How often an operation may find, before any of its work, that the executors have changed. */
+private static final int MAX_FALSE_STARTS = 8;
+
+private record Connection(Layout layout, Settings settings) {}
 
   private final SparkContext context;
   private final String id = UUID.randomUUID().toString();
   private final ExecutorDirectory directory;
   private final OwnerTable owners = new OwnerTable();
   private final Set<String> logged = ConcurrentHashMap.newKeySet();
-  private volatile @Nullable Settings lastSettings;
+  private final Pulse pulse;
+private final Journal journal;
+private volatile @Nullable Settings lastSettings;
+
+/** The generation of a communicator whose executors have been found frozen or spoilt. */
+private volatile long condemned;
 
   // The rest is guarded by the turn.
   private final Turn turn = new Turn();
   private final Muster muster;
   private final Stages stages;
+private final Bootstrap bootstrap;
   private @Nullable Connection connection;
-  private long generations;
+  
 
   private Cluster(SparkContext context) {
     this.context = context;
     directory = new ExecutorDirectory(context);
-    muster = new Muster(context, directory);
-    stages = new Stages(context, directory);
+    pulse = new Pulse(context);
+journal = new Journal(context.env());
+muster = new Muster(context, directory, pulse, journal);
+stages = new Stages(context, directory, pulse, journal);
+bootstrap = new Bootstrap(stages, muster);
     context.addSparkListener(
         new SparkListener() {
           @Override
@@ -82,7 +98,9 @@ public final class Cluster {
     return context;
   }
 
-  /** What a task must tell its executor. */
+  public Journal journal() { return journal; }
+
+/** What a task must tell its executor. */
   public Briefing briefing(Settings settings) {
     lastSettings = settings;
     return new Briefing(id, settings, owners.snapshot());
@@ -132,28 +150,54 @@ public final class Cluster {
   private <T> T retrying(
       Settings settings, String description, Retry retry, Function<Layout, Optional<T>> attempt) {
     settings.warnings().stream().filter(logged::add).forEach(LOG::warn);
-    int failures = 0;
-    while (true) {
-      Layout layout = null;
-      try {
-        layout = layout(settings, description);
-        Optional<T> result = attempt.apply(layout);
-        if (result.isPresent()) {
-          return result.get();
-        }
-      } catch (NotStartedException | UnreachablePeerException | RankLostException e) {
-        boolean mayHaveStarted = layout != null && e instanceof RankLostException;
-        if ((mayHaveStarted && retry == Retry.IF_NOT_STARTED)
-            || ++failures > settings.get(Settings.MAX_RETRIES)) {
-          throw e;
-        }
-        LOG.warn("Trying '{}' again on a new communicator. {}", description, e.getMessage());
-        LockSupport.parkNanos(RETRY_PAUSE.multipliedBy(failures).toNanos());
-      }
+    return journal.operation(settings, description, () -> attempts(settings, description, retry, attempt));
+}
+
+private <T> T attempts(Settings settings, String description, Retry retry, Function<Layout, Optional<T>> attempt) {
+  int losses = 0;
+  int falseStarts = 0;
+  boolean displaced = false;
+  while (true) {
+    Layout layout = null;
+    // Sessions with different settings could replace each other's communicator for ever. So one
+    // that has been displaced keeps the turn while it prepares.
+    try (Turn.Held unused = displaced ? turn.take(description, scheduling(settings)) : () -> {}) {
+      layout = layout(settings, description);
+      Optional<T> result = attempt.apply(layout);
+      if (result.isPresent()) { return result.get(); }
+      displaced = true;
+    } catch (NotStartedException e) {
+      pauseOrThrow(e, description, ++falseStarts, MAX_FALSE_STARTS);
+    } catch (RankLostException e) {
+      boolean mayHaveStarted = layout != null && retry == Retry.IF_NOT_STARTED;
+      pauseOrThrow(e, description, ++losses, mayHaveStarted ? 0 : settings.get(Settings.MAX_RETRIES));
+    } catch (CollectiveTimeoutException | FatalGpuException e) {
+      if (layout != null) { condemned = layout.generation(); }
+      throw e;
     }
   }
+}
 
-  /** An id for data on the ranks. It is freed by {@link #free}, or some time after its owner. */
+private void pauseOrThrow(LockstepException failure, String description, int count, int limit) {
+  if (count > limit) { throw failure; }
+  LOG.warn("Trying '{}' again on a new communicator. {}", description, failure.getMessage());
+  journal.retried();
+  LockSupport.parkNanos(RETRY_PAUSE.multipliedBy(count - 1).toNanos());
+}
+
+/** For a job that is taking its time: throws if one of these ranks is frozen or cut off. */
+public void checkAnswering(Layout layout, Settings settings, String description) {
+  Set<String> ids = directory.ids();
+  List<ExecutorInfo> places = layout.executorOfEachRank();
+  for (int rank = 0; rank < places.size(); rank++) {
+    String executor = places.get(rank).id();
+    if (ids.contains(executor) && pulse.silence(executor).compareTo(settings.patience()) > 0) {
+      throw Stages.frozen(layout.describe(rank), settings.patience(), description);
+    }
+  }
+}
+
+/** An id for data on the ranks. It is freed by {@link #free}, or some time after its owner. */
   public long own(Object owner, String description) {
     return owners.add(owner, description);
   }
@@ -172,8 +216,7 @@ public final class Cluster {
       return;
     }
     try (var unused = turn.take("free memory", Deadline.after(Duration.ZERO))) {
-      onEachExecutor(
-          "free memory", settings, Deadline.after(SWEEP_TIME), (state, index, run) -> true);
+      sweep("free memory", settings, (state, index, run) -> true);
     } catch (LockstepException e) {
       LOG.debug("Memory will be freed at the executors' next task", e);
     }
@@ -186,59 +229,62 @@ public final class Cluster {
 
   /** What is allocated on each executor. */
   public Map<ExecutorInfo, List<LiveBuffers>> liveBuffers(Settings settings) {
-    Deadline deadline = Deadline.after(settings.get(Settings.SCHEDULING_TIMEOUT));
-    try (var unused = turn.take("list buffers", deadline)) {
-      return onEachExecutor(
-          "list buffers", settings, deadline, (state, index, run) -> state.liveBuffers());
-    }
-  }
+    return onEachExecutor(settings, "list buffers", executors -> (state, index, run) -> state.liveBuffers());
+}
 
-  /** The communicator as it is, or a new one if it has failed or the executors have changed. */
-  private Layout layout(Settings settings, String description) {
-    checkRunning(context);
-    Deadline deadline = Deadline.after(settings.get(Settings.SCHEDULING_TIMEOUT));
+/** Runs one task on each executor, with no communicator. Task i is on the i-th of those given. */
+public <T> Map<ExecutorInfo, T> onEachExecutor(Settings settings, String description, Function<List<ExecutorInfo>, StageTask<T>> task) {
+  checkRunning(context);
+  for (int losses = 1; ; losses++) {
+    Deadline deadline = scheduling(settings);
     try (var unused = turn.take(description, deadline)) {
-      if (connection == null
-          || !connection.settings().bootstrapsLike(settings)
-          || executorsDifferFrom(connection.layout())) {
-        connection = null;
-        List<ExecutorInfo> executors = muster.executors(deadline);
-        connection = new Connection(bootstrap(executors, settings), settings);
-        logOnce(connection.layout().plan());
-      }
-      return connection.layout();
+      List<ExecutorInfo> executors = muster.executors(settings, deadline);
+      Map<ExecutorInfo, T> results = new LinkedHashMap<>();
+      stages.run(Stage.of(description, Stage.Kind.SET_UP, executors, briefing(settings)), task.apply(executors))
+          .forEach(result -> results.put(executors.get(results.size()), result));
+      return results;
+    } catch (NotStartedException | RankLostException e) {
+      pauseOrThrow(e, description, losses, settings.get(Settings.MAX_RETRIES));
     }
   }
+}
 
-  private Layout bootstrap(List<ExecutorInfo> executors, Settings settings) {
+/** The communicator as it is, or a new one if it has failed or the executors have changed. */
+private Layout layout(Settings settings, String description) {
+  checkRunning(context);
+  Deadline deadline = scheduling(settings);
+  try (var unused = turn.take(description, deadline)) {
+    if (connection == null || connection.layout().generation() == condemned || !connection.settings().bootstrapsLike(settings) || executorsDifferFrom(connection.layout())) {
+      connection = null;
+      connection = new Connection(connect(settings, deadline), settings);
+      journal.connected(connection.layout().size());
+      logOnce(connection.layout().plan());
+    }
+    return connection.layout();
+  }
+}
+
+private Layout connect(Settings settings, Deadline deadline) {
+  try {
+    return bootstrap.run(briefing(settings), deadline);
+  } catch (LockstepException e) {
+    boolean interrupted = Thread.interrupted();
     try {
-      return Bootstrap.run(
-          stages,
-          executors,
-          briefing(settings),
-          ++generations,
-          Deadline.after(settings.get(Settings.SCHEDULING_TIMEOUT)));
-    } catch (LockstepException e) {
-      try {
-        onEachExecutor(
-            "stop listening",
-            settings,
-            Deadline.after(SWEEP_TIME),
-            (state, index, run) -> {
-              state.joining().close();
-              return true;
-            });
-      } catch (LockstepException alsoFailed) {
-        e.addSuppressed(alsoFailed);
-      }
-      throw e;
+      sweep("stop listening", settings, (state, index, run) -> {
+        state.joining().close();
+        return true;
+      });
+    } catch (LockstepException alsoFailed) {
+      e.addSuppressed(alsoFailed);
     }
+    if (interrupted) { Thread.currentThread().interrupt(); }
+    throw e;
   }
+}
 
-  /** Empty if another thread has replaced the communicator meanwhile. */
+/** Empty if another thread has replaced the communicator meanwhile. */
   private <T extends @Nullable Object> Optional<List<T>> runOn(
       Layout layout, Settings settings, String description, RankJob<T> job) {
-    Deadline deadline = Deadline.after(settings.get(Settings.SCHEDULING_TIMEOUT));
     long generation = layout.generation();
     long[] tokens = layout.tokens().stream().mapToLong(Long::longValue).toArray();
     StageTask<T> task =
@@ -247,18 +293,13 @@ public final class Cluster {
                 .rank(tokens[rank])
                 .orElseThrow(() -> new NotStartedException("Rank " + rank + " has ended.", null))
                 .run(generation, run, settings, job);
-    try (var unused = turn.take(description, deadline)) {
-      if (connection == null || connection.layout().generation() != generation) {
+    try (var unused = turn.take(description, scheduling(settings))) { if (connection == null || connection.layout().generation() != generation) {
         return Optional.empty();
       }
       try {
         return Optional.of(
             stages.run(
-                description,
-                layout.executorOfEachRank(),
-                briefing(settings),
-                Deadline.after(deadline.length()),
-                task));
+                Stage.of(description, Stage.Kind.RUN, layout.executorOfEachRank(), briefing(settings)), task));
       } catch (LockstepException e) {
         connection = null;
         throw e;
@@ -266,19 +307,17 @@ public final class Cluster {
     }
   }
 
-  private <T> Map<ExecutorInfo, T> onEachExecutor(
-      String description, Settings settings, Deadline deadline, StageTask<T> task) {
-    List<ExecutorInfo> executors = directory.ready();
-    Map<ExecutorInfo, T> results = new LinkedHashMap<>();
-    if (!executors.isEmpty()) {
-      stages
-          .run(description, executors, briefing(settings), deadline, task)
-          .forEach(result -> results.put(executors.get(results.size()), result));
-    }
-    return results;
+  /** Tidies up on the executors, and gives up soon if one of them is busy or frozen. */
+private void sweep(String description, Settings settings, StageTask<Boolean> task) {
+  List<ExecutorInfo> executors = context.isStopped() ? List.of() : directory.ready();
+  if (!executors.isEmpty()) {
+    stages.run(new Stage(description, Stage.Kind.SET_UP, executors, briefing(settings), Deadline.after(SWEEP_TIME), SWEEP_TIME), task);
   }
+}
 
-  private boolean executorsDifferFrom(Layout layout) {
+private static Deadline scheduling(Settings settings) { return Deadline.after(settings.get(Settings.SCHEDULING_TIMEOUT)); }
+
+private boolean executorsDifferFrom(Layout layout) {
     List<ExecutorInfo> executors = layout.executors();
     Set<String> ids = directory.ids();
     boolean sameIds =

@@ -1,5 +1,9 @@
 package io.lockstep.barrier.internal.driver;
 
+import io.lockstep.barrier.internal.observe.Journal;
+import io.lockstep.barrier.internal.spark.Pulse;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 import io.lockstep.barrier.internal.plan.ExecutorInfo;
 import io.lockstep.barrier.internal.settings.Settings;
 import io.lockstep.barrier.internal.spark.ExecutorDirectory;
@@ -15,41 +19,54 @@ import org.apache.spark.SparkContext;
 
 /**
  * Waits for executors. Spark starts jobs before they have all registered, so the first operation
- * waits a while for the configured number. Later ones take whichever there are.
+ * waits a while for the configured number. Later ones take whichever there are, once each has shown that it is not frozen.
  */
 final class Muster {
-  private static final Pattern LOCAL_CLUSTER = Pattern.compile("local-cluster\\[\\s*(\\d+).*");
+  private static final Logger LOG = LoggerFactory.getLogger(Muster.class);
+private static final Pattern LOCAL_CLUSTER = Pattern.compile("local-cluster\\[\\s*(\\d+).*");
   private static final Duration FIRST_WAIT = Duration.ofSeconds(30);
-  private static final Duration POLL = Duration.ofMillis(20);
+  private static final Duration ANSWER_TIME = Duration.ofSeconds(1);
+private static final Duration POLL = Duration.ofMillis(20);
 
   private final SparkContext context;
   private final ExecutorDirectory directory;
-  private boolean mustered;
+  private final Pulse pulse;
+private final Journal journal;
+private boolean mustered;
 
-  Muster(SparkContext context, ExecutorDirectory directory) {
+  Muster(SparkContext context, ExecutorDirectory directory, Pulse pulse, Journal journal) {
+this.pulse = pulse;
+this.journal = journal;
     this.context = context;
     this.directory = directory;
   }
 
-  List<ExecutorInfo> executors(Deadline deadline) {
+  List<ExecutorInfo> executors(Settings settings, Deadline deadline) {
     SparkConf conf = context.getConf();
     if (!context.isLocal() && conf.getBoolean("spark.dynamicAllocation.enabled", false)) {
       throw new SchedulingException(
           "Spark cannot run barrier stages under dynamic allocation. Set spark.dynamicAllocation.enabled=false, and a fixed number of executors.");
     }
     Deadline patience = Deadline.after(FIRST_WAIT);
-    while (true) {
-      List<ExecutorInfo> ready = directory.ready();
-      if (!ready.isEmpty()
-          && (mustered
-              || isComplete(ready, conf)
-              || patience.hasPassed()
-              || deadline.hasPassed())) {
-        mustered = true;
-        return ready;
-      }
-      if (deadline.hasPassed()) {
-        throw new SchedulingException(
+    pulse.askAll(directory.ids());
+while (true) {
+  List<ExecutorInfo> ready = directory.ready();
+  List<ExecutorInfo> silent = ready.stream().filter(each -> !pulse.silence(each.id()).isZero()).toList();
+  if (!ready.isEmpty() && silent.isEmpty() && (mustered || isComplete(ready, conf) || patience.hasPassed() || deadline.hasPassed())) {
+    mustered = true;
+    return ready;
+  }
+  for (ExecutorInfo executor : silent) {
+    Duration silence = pulse.silence(executor.id());
+    if (silence.compareTo(settings.patience()) > 0) {
+      replace(executor, "It has not answered the driver for %ds (%s).".formatted(silence.toSeconds(), Settings.TIMEOUT.key()));
+    } else if (deadline.hasPassed() && silence.compareTo(ANSWER_TIME) > 0) {
+      throw new SchedulingException("Waited %s for %s, which does not answer the driver. See whether its process is frozen or cut off, or raise %s."
+          .formatted(deadline, executor, Settings.SCHEDULING_TIMEOUT.key()));
+    }
+  }
+  if (ready.isEmpty() && deadline.hasPassed()) {
+throw new SchedulingException(
             "No executor registered within %s. See that the cluster has the cores, memory and GPUs that the application asks for, or raise %s."
                 .formatted(deadline, Settings.SCHEDULING_TIMEOUT.key()));
       }
@@ -60,7 +77,13 @@ final class Muster {
     }
   }
 
-  private boolean isComplete(List<ExecutorInfo> ready, SparkConf conf) {
+  void replace(ExecutorInfo executor, String reason) {
+  LOG.warn("Asking Spark to replace {}. {}", executor, reason);
+  journal.replacedAnExecutor();
+  directory.replace(executor, reason);
+}
+
+private boolean isComplete(List<ExecutorInfo> ready, SparkConf conf) {
     if (ready.size() < directory.ids().size()) {
       return false;
     }

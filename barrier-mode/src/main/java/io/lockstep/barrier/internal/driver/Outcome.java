@@ -19,17 +19,4 @@ public sealed interface Outcome extends Serializable {
   /** The task threw. */
   record Failed(Throwable error) implements Outcome {}
 
-  /** Never throws: what cannot be serialized becomes a failure that can. */
-  default byte[] toBytes() {
-    try {
-      return Serialization.toBytes(this, "A rank's result");
-    } catch (IllegalArgumentException e) {
-      Throwable original = this instanceof Failed failed ? failed.error() : e;
-      var plain =
-          new LockstepException(
-              this instanceof Failed ? original.toString() : String.valueOf(e.getMessage()));
-      plain.setStackTrace(original.getStackTrace());
-      return new Failed(plain).toBytes();
-    }
-  }
 }

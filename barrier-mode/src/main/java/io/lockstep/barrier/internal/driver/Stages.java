@@ -1,5 +1,10 @@
 package io.lockstep.barrier.internal.driver;
 
+import io.lockstep.barrier.internal.observe.Journal;
+import io.lockstep.barrier.internal.spark.Pulse;
+import io.lockstep.core.CollectiveTimeoutException;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 import io.lockstep.barrier.internal.executor.Briefing;
 import io.lockstep.barrier.internal.executor.NotStartedException;
 import io.lockstep.barrier.internal.plan.ExecutorInfo;
@@ -26,163 +31,179 @@ import org.jspecify.annotations.Nullable;
 
 /** Runs barrier stages with each task on a chosen executor. One thread uses it at a time. */
 final class Stages {
+  private static final Logger LOG = LoggerFactory.getLogger(Stages.class);
   private static final Duration TICK = Duration.ofMillis(50);
 
   /** How long the other ranks get to report after a failure, before they are interrupted. */
   private static final Duration GRACE = Duration.ofMillis(1500);
 
+  /** How long a stage waits for slots before it says so. */
+  private static final Duration QUIET_TIME = Duration.ofSeconds(5);
+
   private final SparkContext context;
   private final ExecutorDirectory directory;
+  private final Pulse pulse;
+  private final Journal journal;
   private final StartedJobs started = new StartedJobs();
   private long runs;
 
-  Stages(SparkContext context, ExecutorDirectory directory) {
+  Stages(SparkContext context, ExecutorDirectory directory, Pulse pulse, Journal journal) {
     this.context = context;
     this.directory = directory;
+    this.pulse = pulse;
+    this.journal = journal;
     context.addSparkListener(started);
   }
 
   /**
-   * Runs task i on {@code places.get(i)}. Spark takes a location only as a wish, so a stage with a
-   * task in the wrong place is submitted again, until the deadline.
+   * Spark takes a location only as a wish, so a stage with a task in the wrong place is submitted
+   * again, until the deadline.
    */
-  <T extends @Nullable Object> List<T> run(
-      String description,
-      List<ExecutorInfo> places,
-      Briefing briefing,
-      Deadline scheduling,
-      StageTask<T> task) {
+  <T extends @Nullable Object> List<T> run(Stage stage, StageTask<T> task) {
     byte[] serialized = Serialization.toBytes(task, "The function");
-    List<Integer> all = IntStream.range(0, places.size()).boxed().toList();
-    Map<String, String> properties =
-        Map.of(
-            "spark.job.description",
-            "Lockstep: " + description,
-            "spark.job.interruptOnCancel",
-            "true");
+    List<Integer> all = IntStream.range(0, stage.places().size()).boxed().toList();
+    Map<String, String> properties = Map.of("spark.job.description", "Lockstep: " + stage.description(), "spark.job.interruptOnCancel", "true");
+    var wait = new SlotWait(stage);
     for (int misses = 0; ; misses++) {
-      var rdd = new BarrierRdd(context, places, briefing, serialized, ++runs);
-      var submission = new Submission<T>(description, places, scheduling);
+      var rdd = new BarrierRdd(context, stage.description(), stage.places(), stage.briefing(), serialized, ++runs);
       try (var job = new Job(rdd, all, new OnlyRow(), properties)) {
-        Optional<List<T>> results = submission.await(job);
-        if (results.isPresent()) {
-          return results.get();
-        }
+        Optional<List<T>> results = new Submission<T>(stage, wait).await(job);
+        if (results.isPresent()) { return results.get(); }
       }
-      if (scheduling.hasPassed()) {
-        throw submission.unscheduled();
-      }
+      wait.check();
       LockSupport.parkNanos(TICK.multipliedBy(Math.min(misses, 5)).toNanos());
     }
   }
 
+  static CollectiveTimeoutException frozen(String who, Duration patience, String description) {
+    return new CollectiveTimeoutException(
+        ("'%s' timed out: %s has not answered the driver for %s. See whether its process is frozen, cut off or collecting"
+            + " garbage, or raise %s. If it stays silent, the next operation replaces it.")
+        .formatted(description, who, Deadline.after(patience), Settings.TIMEOUT.key()));
+  }
+
   private record OnlyRow() implements Job.Task<byte[]> {
     @Override
-    public byte[] run(Iterator<byte[]> rows) {
-      return rows.next();
+    public byte[] run(Iterator<byte[]> rows) { return rows.next(); }
+  }
+
+  /** A stage's wait for its slots, over all of its submissions. */
+  private final class SlotWait {
+    private final Stage stage;
+    private final Deadline quiet = Deadline.after(QUIET_TIME);
+    private @Nullable ExecutorInfo full;
+    private boolean announced;
+
+    SlotWait(Stage stage) { this.stage = stage; }
+
+    void check() {
+      if (stage.scheduling().hasPassed()) {
+        throw new SchedulingException("Spark did not schedule '%s' within %s. %s Let those jobs finish, or raise %s."
+            .formatted(stage.description(), stage.scheduling(), reason(), Settings.SCHEDULING_TIMEOUT.key()));
+      }
+      if (!announced && quiet.hasPassed()) {
+        announced = true;
+        LOG.warn("'{}' is waiting for slots, for at most {}. {}", stage.description(), stage.scheduling(), reason());
+      }
+    }
+
+    private String reason() {
+      List<String> busy = directory.busyStages();
+      return "Its %d tasks must start together, each on its own rank's executor, and %s%s.".formatted(stage.places().size(),
+          full == null ? "other jobs hold the slots" : "other jobs keep " + full + " full",
+          busy.isEmpty() ? "" : ": " + String.join(", ", busy.stream().limit(5).toList()));
     }
   }
 
   /** Follows one submission of a stage to its end. */
   private final class Submission<T extends @Nullable Object> {
-    private final String description;
+    private final Stage stage;
     private final List<ExecutorInfo> places;
-    private final Deadline scheduling;
+    private final SlotWait wait;
     private final Map<Integer, T> results = new TreeMap<>();
     private final Map<Integer, Throwable> failures = new TreeMap<>();
     private @Nullable Deadline grace;
-    private @Nullable ExecutorInfo full;
 
-    Submission(String description, List<ExecutorInfo> places, Deadline scheduling) {
-      this.description = description;
-      this.places = places;
-      this.scheduling = scheduling;
+    Submission(Stage stage, SlotWait wait) {
+      this.stage = stage;
+      this.places = stage.places();
+      this.wait = wait;
     }
 
     /** The results in order; empty if a task was misplaced, in which case no rank began. */
     Optional<List<T>> await(Job job) {
-      while (results.size() + failures.size() < places.size()
-          && (grace == null || !grace.hasPassed())) {
+      while (results.size() + failures.size() < places.size() && (grace == null || !grace.hasPassed())) {
         Job.Event event = job.next(TICK).orElse(null);
         if (event instanceof Job.Result result) {
-          if (!take(result.index(), Serialization.fromBytes(result.bytes()))) {
-            return Optional.empty();
-          }
+          if (!take(result.index(), Serialization.fromBytes(result.bytes()))) { return Optional.empty(); }
         } else if (event instanceof Job.Aborted aborted) {
           throw explain(aborted.error());
-        } else if (results.isEmpty() && failures.isEmpty() && !started.contains(job.id())) {
-          checkStillPossible();
+        } else {
+          watch(!results.isEmpty() || !failures.isEmpty() || started.contains(job.id()));
         }
       }
-      if (!failures.isEmpty()) {
-        throw Verdict.of(failures, places);
-      }
+      if (!failures.isEmpty()) { throw Verdict.of(failures, places); }
       return Optional.of(new ArrayList<>(results.values()));
     }
 
-    SchedulingException unscheduled() {
-      return new SchedulingException(
-          ("Spark did not schedule '%s' within %s. Its %d tasks must start together, each on its own rank's executor, and %s."
-                  + " Let those jobs finish, or raise %s.")
-              .formatted(
-                  description,
-                  scheduling,
-                  places.size(),
-                  full == null ? "other jobs held the slots" : "other jobs kept " + full + " full",
-                  Settings.SCHEDULING_TIMEOUT.key()));
-    }
-
-    @SuppressWarnings({
-      "unchecked",
-      "NullAway"
-    }) // The value is what this stage's own task returned.
-    private boolean take(int index, Outcome outcome) {
-      if (outcome instanceof Outcome.Done done) {
+    @SuppressWarnings({"unchecked", "NullAway"}) // The value is what this stage's own task returned.
+    private boolean take(int index, Report report) {
+      if (stage.kind() == Stage.Kind.RUN) {
+        journal.add(stage.briefing().settings(), stage.describe(index), report.spans(), report.droppedSpans());
+      }
+      if (report.outcome() instanceof Outcome.Done done) {
         results.put(index, (T) done.value());
-      } else if (outcome instanceof Outcome.Failed failed) {
+      } else if (report.outcome() instanceof Outcome.Failed failed) {
         failures.put(index, failed.error());
         grace = grace == null ? Deadline.after(GRACE) : grace;
       } else {
-        full = places.get(index);
+        wait.full = places.get(index);
         return false;
       }
       return true;
     }
 
-    private void checkStillPossible() {
-      Optional<ExecutorInfo> gone = gone();
-      if (gone.isPresent()) {
-        throw new NotStartedException(
-            "Lost %s before '%s' began.".formatted(gone.get(), description), null);
+    private void watch(boolean begun) {
+      if (context.isStopped()) { throw stopped(null); }
+      if (!begun) {
+        Optional<Integer> gone = gone();
+        if (gone.isPresent()) {
+          throw new NotStartedException("Lost %s before '%s' began.".formatted(stage.describe(gone.get()), stage.description()), null);
+        }
+        wait.check();
       }
-      if (scheduling.hasPassed()) {
-        throw unscheduled();
+      List<Integer> pending = IntStream.range(0, places.size()).filter(task -> !results.containsKey(task) && !failures.containsKey(task)).boxed().toList();
+      List<Integer> silent = pending.stream().filter(task -> pulse.silence(places.get(task).id()).compareTo(stage.patience()) > 0).toList();
+      boolean aRankWillTell = begun && stage.kind() == Stage.Kind.RUN && silent.size() < pending.size();
+      if (!silent.isEmpty() && failures.isEmpty() && !aRankWillTell) {
+        throw frozen(stage.describe(silent.get(0)), stage.patience(), stage.description());
       }
     }
 
     /** Tasks report their own failures, so Spark gives up only on a loss or a cancellation. */
     private LockstepException explain(Throwable error) {
-      if (context.isStopped()) {
-        return new LockstepException(
-            "The SparkContext was stopped during '%s'.".formatted(description), error);
-      }
-      Optional<ExecutorInfo> gone = gone();
+      if (context.isStopped()) { return stopped(error); }
+      Optional<Integer> gone = gone();
       if (gone.isPresent()) {
-        var lost =
-            new RankLostException(
-                "Lost %s during '%s'. Its log should say why.".formatted(gone.get(), description));
+        var lost = new RankLostException("Lost %s during '%s'. Its executor's log should say why.".formatted(stage.describe(gone.get()), stage.description()));
         lost.addSuppressed(error);
-        failures.put(places.indexOf(gone.get()), lost);
+        failures.putIfAbsent(gone.get(), lost);
+      } else {
+        // A cancelled job must stay cancelled, though its ranks may have met something retryable.
+        failures.values().removeIf(Verdict::isRetryable);
       }
       return failures.isEmpty()
-          ? new LockstepException(
-              "Spark ended '%s': %s".formatted(description, error.getMessage()), error)
+          ? new LockstepException("Spark ended '%s': %s".formatted(stage.description(), error.getMessage()), error)
           : Verdict.of(failures, places);
     }
 
-    private Optional<ExecutorInfo> gone() {
+    private LockstepException stopped(@Nullable Throwable error) {
+      return new LockstepException("The SparkContext was stopped during '%s'.".formatted(stage.description()), error);
+    }
+
+    private Optional<Integer> gone() {
       Set<String> ids = directory.ids();
-      return places.stream().filter(place -> !ids.contains(place.id())).findFirst();
+      return IntStream.range(0, places.size()).boxed().filter(task -> !ids.contains(places.get(task).id())).findFirst();
     }
   }
 }

@@ -1,5 +1,6 @@
 package io.lockstep.barrier.internal.driver;
 
+import io.lockstep.core.internal.net.UnreachablePeerException;
 import io.lockstep.barrier.internal.executor.NotStartedException;
 import io.lockstep.barrier.internal.plan.ExecutorInfo;
 import io.lockstep.core.CollectiveMismatchException;
@@ -20,7 +21,7 @@ public final class Verdict {
       List.of(
           NotStartedException.class,
           CommunicatorAbortedException.class,
-          RankLostException.class,
+          RankLostException.class, UnreachablePeerException.class,
           CollectiveTimeoutException.class,
           CollectiveMismatchException.class);
 
@@ -49,7 +50,9 @@ public final class Verdict {
     return remote;
   }
 
-  private static int weight(Throwable failure) {
+  static boolean isRetryable(Throwable failure) { return failure instanceof NotStartedException || failure instanceof RankLostException; }
+
+private static int weight(Throwable failure) {
     // A future's get and join wrap what the communicator threw.
     Throwable inner =
         failure instanceof LockstepException || failure.getCause() == null

@@ -12,11 +12,11 @@ import java.util.Optional;
 import java.util.stream.Stream;
 
 /** Picks the address on which an executor's ranks listen. */
-final class Addresses {
+public final class Addresses {
   private Addresses() {}
 
   @SuppressWarnings("AddressSelection") // Spark's own services listen on the first address too.
-  static InetAddress of(ExecutorInfo executor, Settings settings) {
+  public static InetAddress of(ExecutorInfo executor, Settings settings) {
     String key = Settings.NETWORK_INTERFACE.key();
     Optional<String> name = settings.find(Settings.NETWORK_INTERFACE);
     try {

@@ -1,5 +1,10 @@
 package io.lockstep.barrier.internal.executor;
 
+import io.lockstep.barrier.internal.observe.RankLogs;
+import io.lockstep.barrier.internal.spark.Metrics;
+import io.lockstep.core.internal.observe.Totals;
+import io.lockstep.core.internal.observe.Tracer;
+import io.lockstep.core.internal.observe.Span;
 import io.lockstep.barrier.internal.plan.Seat;
 import io.lockstep.barrier.internal.settings.Settings;
 import io.lockstep.core.internal.memory.Allocation;
@@ -23,13 +28,24 @@ public final class ExecutorState {
       new MemoryPool(null, Budgets.defaultForHost(SparkEnv.get().conf()), Budgets.HOST_CURE);
   private final Map<Integer, Rank> ranks = new TreeMap<>();
   private final Joining joining = new Joining();
-  private volatile Settings settings;
+  private final Totals totals = new Totals();
+private final RankLogs logs = new RankLogs();
+private volatile Settings settings;
   private Owners owners = Owners.NONE;
   private long parts;
+private long lastRun;
 
   private ExecutorState(Settings settings) {
     this.settings = settings;
-  }
+new Metrics("executor")
+  .gauge("collectives", () -> totals.count(Span.Kind.COLLECTIVE))
+  .gauge("collectiveMillis", () -> totals.nanos(Span.Kind.COLLECTIVE) / 1_000_000)
+  .gauge("partitionsLoaded", () -> totals.count(Span.Kind.LOAD))
+  .gauge("loadMillis", () -> totals.nanos(Span.Kind.LOAD) / 1_000_000)
+  .gauge("hostBytes", host::usedBytes)
+  .gauge("gpuBytes", () -> ranks().stream().flatMap(rank -> rank.memory().openedGpu().stream()).mapToLong(MemoryPool::usedBytes).sum())
+  .publish(SparkEnv.get());
+}
 
   /** This executor's state, brought up to date. */
   public static ExecutorState of(Briefing briefing) {
@@ -46,10 +62,25 @@ public final class ExecutorState {
     if (state != null) {
       state.joining.close();
       state.ranks().forEach(Rank::retire);
+state.logs.close();
     }
   }
 
-  public Joining joining() {
+  /**
+ * Whether a stage may still run. Spark keeps a barrier job that lacked slots even after it was
+ * cancelled, and submits it again later, when it would disturb the stages that came after it.
+ */
+public synchronized boolean admits(long run) {
+  lastRun = Math.max(lastRun, run);
+  return run == lastRun;
+}
+
+/** A tracer for one task. */
+public Tracer tracer(Settings ofTask) { return new Tracer(totals, ofTask.isSet(Settings.TRACE)); }
+
+RankLogs logs() { return logs; }
+
+public Joining joining() {
     return joining;
   }
 

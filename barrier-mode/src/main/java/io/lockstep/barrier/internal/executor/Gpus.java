@@ -14,10 +14,10 @@ import java.util.List;
 import java.util.Objects;
 
 /** Opens a seat's GPU, at the moment when its rank first needs it. */
-final class Gpus {
+public final class Gpus {
   private Gpus() {}
 
-  static NativeLibraries libraries(Settings settings) {
+  public static NativeLibraries libraries(Settings settings) {
     return new NativeLibraries(
         settings
             .find(Settings.LIBRARY_PATH)

@@ -1,5 +1,8 @@
 package io.lockstep.barrier.internal.executor;
 
+import io.lockstep.core.internal.cuda.SpoiltGpus;
+import io.lockstep.core.internal.observe.RankLog;
+import java.util.Optional;
 import io.lockstep.barrier.internal.plan.ExecutorInfo;
 import io.lockstep.barrier.internal.plan.Plan;
 import io.lockstep.barrier.internal.plan.Planner;
@@ -41,9 +44,9 @@ public final class Joining {
     close();
     var opened = new Rendezvous(secret, executors == 1 ? null : Addresses.of(executor, settings));
     rendezvous = opened;
-    if (!new Planner(settings).needsGpuSurvey(executor)) {
-      return new Survey(executor, opened.endpoint(), List.of(), "Spark assigned no GPU.");
-    }
+    Optional<String> spoilt = SpoiltGpus.any();
+if (spoilt.isPresent() || !new Planner(settings).needsGpuSurvey(executor)) {
+ return new Survey(executor, opened.endpoint(), List.of(), spoilt.orElse("Spark assigned no GPU."), spoilt.isPresent()); }
     GpuSurvey found = Cuda.probe(Gpus.libraries(settings));
     String problem = found.problem();
     if (problem == null) {
@@ -52,7 +55,7 @@ public final class Joining {
       }
       problem = Nccl.problem(Gpus.libraries(settings)).orElse(null);
     }
-    return new Survey(executor, opened.endpoint(), found.gpus(), problem);
+    return new Survey(executor, opened.endpoint(), found.gpus(), problem, false);
   }
 
   /** The second stage: seats one rank and connects it. Returns its token. */
@@ -80,11 +83,11 @@ public final class Joining {
     Rank rank = state.seat(seat, plan.seats());
     World.BackendStarter starter =
         (postbox, wait) -> start(plan, meeting, roster, postbox, rank.memory(), settings, wait);
-    rank.join(
-        generation,
-        () -> World.connect(meeting, roster, number, rank.memory(), starter, waiter),
+    RankLog log = state.logs().open(number, settings);
+rank.join(generation, log, () -> World.connect(meeting, roster, number, rank.memory(), starter, waiter),
         waiter);
-    countJoined(
+    log.info("Connected as one of %d ranks, on %s with the %s backend.".formatted(roster.size(), seat.executor(), plan.backend()));
+countJoined(
         meeting,
         roster,
         plan.seats().stream().filter(each -> each.executor().equals(seat.executor())).count());
@@ -115,10 +118,7 @@ public final class Joining {
               postbox,
               roster,
               memory,
-              new MpiSettings(
-                  settings.find(Settings.MPIRUN).orElse(null),
-                  settings.find(Settings.MPI_JAR).orElse(null),
-                  network),
+              settings.mpi(),
               waiter);
       case EMBEDDED, AUTO -> new EmbeddedBackend(meeting, roster, postbox.rank(), memory, waiter);
     };

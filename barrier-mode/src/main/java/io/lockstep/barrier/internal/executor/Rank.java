@@ -1,5 +1,9 @@
 package io.lockstep.barrier.internal.executor;
 
+import io.lockstep.core.CollectiveTimeoutException;
+import io.lockstep.core.internal.observe.RankLog;
+import io.lockstep.core.internal.observe.Tracer;
+import org.apache.commons.lang3.exception.ExceptionUtils;
 import io.lockstep.barrier.internal.plan.Seat;
 import io.lockstep.barrier.internal.settings.Settings;
 import io.lockstep.core.LockstepException;
@@ -37,11 +41,13 @@ public final class Rank {
   private long generation;
   private long lastRun;
   private volatile boolean retired;
+private volatile RankLog log;
 
   Rank(Seat seat, RankMemory memory) {
     this.seat = seat;
     this.memory = memory;
     this.cores = new Cores(seat.cores());
+this.log = new RankLog(seat.index(), null);
   }
 
   public long token() {
@@ -69,14 +75,15 @@ public final class Rank {
     return shelf;
   }
 
-  public ColumnKernels columnKernels() {
-    return seat.placement() == Placement.GPU
-        ? new CudaColumnKernels(pool())
-        : new HostColumnKernels(cores);
+  /** The log of this rank, under the number that it has now. */
+public RankLog log() { return log; }
+
+public ColumnKernels columnKernels() {
+    return Tracer.kernels(ColumnKernels.class, seat.placement() == Placement.GPU ? new CudaColumnKernels(pool()) : new HostColumnKernels(cores));
   }
 
   /** Leaves the old communicator, if any, for a new one. */
-  void join(long newGeneration, Supplier<World> connect, Waiter waiter) {
+  void join(long newGeneration, RankLog newLog, Supplier<World> connect, Waiter waiter) {
     waiter.until(turn::tryLock);
     try {
       if (retired || newGeneration < generation) {
@@ -84,7 +91,13 @@ public final class Rank {
       }
       disconnect();
       generation = newGeneration;
-      world = connect.get();
+log = newLog;
+try (var unused = log.enter()) {
+  world = connect.get();
+} catch (LockstepException e) {
+  log.warn("Could not connect: " + e.getMessage());
+  throw e;
+}
     } finally {
       endTurn();
     }
@@ -97,12 +110,10 @@ public final class Rank {
     Waiter arrival =
         Waiter.limitedTo(
                 settings.get(Settings.SCHEDULING_TIMEOUT),
-                deadline ->
-                    "Not every rank's task started within %s (%s)."
-                        .formatted(deadline, Settings.SCHEDULING_TIMEOUT.key()))
+                deadline -> "An earlier task still uses the rank on %s after %s (%s).".formatted(seat.executor(), deadline, Settings.SCHEDULING_TIMEOUT.key()))
             .and(cancellation);
     arrival.until(turn::tryLock);
-    try {
+try (var unused = log.enter()) {
       World current = world;
       if (current == null || current.hasFailed() || generation != inGeneration || run < lastRun) {
         throw new NotStartedException(
@@ -110,12 +121,19 @@ public final class Rank {
       }
       lastRun = run;
       try {
-        current.confirm(run, arrival);
-      } catch (LockstepException e) {
+        current.confirm(run, settings.patience(), cancellation);
+} catch (CollectiveTimeoutException e) { throw e;
+} catch (LockstepException e) {
         throw new NotStartedException(String.valueOf(e.getMessage()), e);
       }
       return current.run(settings.get(Settings.TIMEOUT), cancellation, comm -> job.run(this, comm));
-    } finally {
+} catch (NotStartedException e) {
+  log.debug("Did not begin: " + e.getMessage());
+  throw e;
+} catch (Exception | Error e) {
+  log.warn("Failed: " + ExceptionUtils.getStackTrace(e));
+  throw e;
+} finally {
       if (world != null && world.hasFailed()) {
         disconnect();
       }
@@ -143,9 +161,7 @@ public final class Rank {
         cores.close();
         memory.close();
       }
-    } finally {
-      turn.unlock();
-    }
+    } finally { log.catchUp(); turn.unlock(); }
   }
 
   private void disconnect() {

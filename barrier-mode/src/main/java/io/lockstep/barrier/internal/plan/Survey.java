@@ -12,10 +12,11 @@ import org.jspecify.annotations.Nullable;
  * @param endpoint where it listens; null if it is the only executor
  * @param gpus the devices that it can see, if it was asked to look
  * @param ncclProblem why it cannot run NCCL; null if it can
+ * @param spoilt whether it has a GPU that only a new process could use again
  */
 public record Survey(
     ExecutorInfo executor,
     @Nullable InetSocketAddress endpoint,
     List<GpuInfo> gpus,
-    @Nullable String ncclProblem)
+    @Nullable String ncclProblem, boolean spoilt)
     implements Serializable {}

@@ -1,5 +1,7 @@
 package io.lockstep.barrier.internal.settings;
 
+import java.util.List;
+import java.util.stream.Stream;
 import java.time.Duration;
 import java.util.function.Function;
 import org.apache.spark.network.util.JavaUtils;
@@ -54,7 +56,12 @@ public record Setting<T>(
         value -> (int) atLeast(least, Integer.parseInt(value)));
   }
 
-  static Setting<Boolean> flag(String name, String fallback, String description) {
+  static Setting<List<Integer>> counts(String name, String description) {
+  return new Setting<>(PREFIX + name, null, description, "whole numbers from 0, such as 0,3",
+      value -> Stream.of(value.split(",", -1)).map(each -> (int) atLeast(0, Integer.parseInt(each.strip()))).toList());
+}
+
+static Setting<Boolean> flag(String name, String fallback, String description) {
     return new Setting<>(
         PREFIX + name,
         fallback,

@@ -1,5 +1,6 @@
 package io.lockstep.barrier.internal.settings;
 
+import io.lockstep.core.internal.mpi.MpiSettings;
 import io.lockstep.core.LockstepException;
 import java.io.Serializable;
 import java.time.Duration;
@@ -78,7 +79,11 @@ public final class Settings implements Serializable {
           "mpi.jar",
           "The path of Open MPI's `mpi.jar` on the executors, if it is not in a usual place.");
 
-  public static final List<Setting<?>> ALL =
+  public static final Setting<String> TRACE = Setting.text("trace", "A file on the driver that gets every rank's loads, kernels and collectives, for Perfetto.");
+public static final Setting<String> LOG_DIR = Setting.text("log.dir", "A folder on the executors for one log file per rank, with NCCL's and MPI's output.");
+public static final Setting<List<Integer>> LOG_RANKS = Setting.counts("log.ranks", "The ranks that get a file in `log.dir`, such as `0,3`. By default all.");
+
+public static final List<Setting<?>> ALL =
       List.of(
           BACKEND,
           TIMEOUT,
@@ -91,8 +96,7 @@ public final class Settings implements Serializable {
           GPU_SHARED,
           LIBRARY_PATH,
           NETWORK_INTERFACE,
-          MPIRUN,
-          MPI_JAR);
+          MPIRUN, MPI_JAR, TRACE, LOG_DIR, LOG_RANKS);
 
   /** A change in one of these takes a new communicator. */
   private static final List<Setting<?>> OF_BOOTSTRAP =
@@ -102,10 +106,11 @@ public final class Settings implements Serializable {
           GPU_SHARED,
           LIBRARY_PATH,
           NETWORK_INTERFACE,
-          MPIRUN,
-          MPI_JAR);
+          MPIRUN, MPI_JAR, LOG_DIR, LOG_RANKS);
 
-  private static final long serialVersionUID = 1L;
+  private static final Duration LEAST_PATIENCE = Duration.ofSeconds(5);
+
+private static final long serialVersionUID = 1L;
 
   private final TreeMap<String, String> values = new TreeMap<>();
 
@@ -135,7 +140,26 @@ public final class Settings implements Serializable {
     }
   }
 
-  public boolean bootstrapsLike(Settings other) {
+  /**
+ * How long a process may stay silent before it counts as frozen. That is the timeout, unless it is
+ * so short that a garbage collection or a task's launch could exceed it.
+ */
+public Duration patience() {
+  Duration timeout = get(TIMEOUT);
+  return timeout.compareTo(LEAST_PATIENCE) < 0 ? LEAST_PATIENCE : timeout;
+}
+
+public MpiSettings mpi() { return new MpiSettings(find(MPIRUN).orElse(null), find(MPI_JAR).orElse(null), find(NETWORK_INTERFACE).orElse(null)); }
+
+public boolean isSet(Setting<?> setting) { return values.containsKey(setting.key()); }
+
+public Settings with(Setting<?> setting, String value) {
+  Map<String, String> changed = new TreeMap<>(values);
+  changed.put(setting.key(), value);
+  return new Settings(changed);
+}
+
+public boolean bootstrapsLike(Settings other) {
     return OF_BOOTSTRAP.stream()
         .allMatch(setting -> Objects.equals(find(setting), other.find(setting)));
   }

@@ -19,7 +19,7 @@ class PlannerTest {
   @Test
   void localModeHasOneRankPerDeviceOrElsePerCore() {
     Plan withGpus = plan(List.of(seeing(LOCAL, "GPU-a", "GPU-b")));
-    Plan without = plan(List.of(new Survey(LOCAL, null, List.of(), "there is no driver.")));
+    Plan without = plan(List.of(new Survey(LOCAL, null, List.of(), "there is no driver.", false)));
 
     assertThat(withGpus.backend()).isEqualTo(BackendChoice.NCCL);
     assertThat(withGpus.seats()).extracting(Seat::cores).containsExactly(4, 4);
@@ -97,7 +97,7 @@ class PlannerTest {
         IntStream.range(0, uuids.length)
             .mapToObj(i -> new GpuInfo(i, uuids[i], "test", 1))
             .toList(),
-        null);
+        null, false);
   }
 
   private static Plan plan(List<Survey> surveys, String... settings) {

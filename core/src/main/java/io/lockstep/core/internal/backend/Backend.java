@@ -65,7 +65,13 @@ public interface Backend extends AutoCloseable {
     return new SubsetBackend(this, members);
   }
 
-  /** Frees everything in bounded time, whatever the peers are doing. */
+  /** Between calls: throws a {@code RankLostException} if a process of the backend has ended. */
+default void checkAlive() {}
+
+/** What holds up the call under way on this rank, as in "its helper is stopped"; mostly empty. */
+default String trouble() { return ""; }
+
+/** Frees everything in bounded time, whatever the peers are doing. */
   @Override
   void close();
 }

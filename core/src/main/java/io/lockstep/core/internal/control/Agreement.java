@@ -141,7 +141,7 @@ public final class Agreement {
     if (deadline.hasPassed()) {
       throw channel.fail(
           Diagnosis.timeout(
-              channel, call, deadline, unmet.stream().map(Expectation::peer).distinct().toList()));
+              channel, "Collective %d, %s,".formatted(call.number(), call), deadline, unmet.stream().map(Expectation::peer).distinct().toList()));
     }
   }
 
@@ -187,7 +187,7 @@ public final class Agreement {
     List<Long> awaited = new ArrayList<>(sent);
     channel.peers().forEach(peer -> sent.set(peer.rank, peer.signaturesSent));
     unmet.forEach(e -> awaited.set(e.peer(), channel.peer(e.peer()).signaturesMatched + 1));
-    var report = new Message.Stalled(call, sent, awaited);
+    var report = new Message.Stalled(call, sent, awaited, channel.trouble());
     for (Peer peer : channel.peers()) {
       if (peer.link.isFlushed()) {
         peer.link.send(report);

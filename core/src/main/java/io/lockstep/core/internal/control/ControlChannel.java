@@ -1,5 +1,10 @@
 package io.lockstep.core.internal.control;
 
+import io.lockstep.core.internal.backend.Backend;
+import io.lockstep.core.internal.util.Deadline;
+import java.time.Duration;
+import java.util.List;
+import java.util.function.Supplier;
 import io.lockstep.core.LockstepException;
 import io.lockstep.core.internal.backend.Postbox;
 import io.lockstep.core.internal.net.Rendezvous;
@@ -24,13 +29,14 @@ public final class ControlChannel implements Postbox, AutoCloseable {
   private final Map<Integer, Peer> peers = new TreeMap<>();
   private final FlightRecorder ownCalls = new FlightRecorder();
   private volatile @Nullable Failure failure;
+private Supplier<String> trouble = () -> "";
 
   public ControlChannel(Rendezvous rendezvous, Roster roster, int rank, Waiter waiter) {
     this.roster = roster;
     this.rank = rank;
     rendezvous
         .connect(roster, rank, ControlLink.maker(), waiter)
-        .forEach((peer, link) -> peers.put(peer, new Peer(peer, link)));
+        .forEach((peer, link) -> peers.put(peer, new Peer(peer, link, roster.size())));
   }
 
   @Override
@@ -76,7 +82,21 @@ public final class ControlChannel implements Postbox, AutoCloseable {
         });
   }
 
-  /** Reads what has come, and throws if any rank has failed or died. */
+  /** The same, with a timeout whose error names the ranks that are missing. */
+public void confirm(long run, Duration timeout, Runnable checkCancelled) {
+  Deadline deadline = Deadline.after(timeout);
+  confirm(run, new Waiter(checkCancelled).and(() -> {
+    if (deadline.hasPassed()) {
+      List<Integer> absent = peers().stream().filter(peer -> peer.readyFor != run).map(peer -> peer.rank).toList();
+      throw fail(Diagnosis.timeout(this, "The start of the run", deadline, absent));
+    }
+  }));
+}
+
+/** Lets this rank's reports say what holds up its backend. */
+public void reportTroubleOf(Backend backend) { trouble = backend::trouble; }
+
+/** Reads what has come, and throws if any rank has failed or died. */
   public void check() {
     peers().forEach(peer -> peer.poll(true));
     checkKnown();
@@ -128,7 +148,9 @@ public final class ControlChannel implements Postbox, AutoCloseable {
     }
   }
 
-  Roster roster() {
+  String trouble() { return trouble.get(); }
+
+Roster roster() {
     return roster;
   }
 

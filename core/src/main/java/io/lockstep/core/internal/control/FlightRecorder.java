@@ -7,7 +7,7 @@ import java.util.Optional;
 
 /** A rank's last few calls. Signatures bring every rank those of its peers for free. */
 final class FlightRecorder {
-  private static final int CALLS = 4;
+  private static final int CALLS = 8;
 
   private final Deque<CallNote> calls = new ArrayDeque<>();
 

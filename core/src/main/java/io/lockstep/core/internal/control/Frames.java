@@ -42,6 +42,7 @@ final class Frames {
       putCall(out.put(STALLED), stalled.call());
       putLongs(out, stalled.sent());
       putLongs(out, stalled.awaited());
+putText(out, stalled.trouble());
     } else if (message instanceof Message.Abort abort) {
       putText(out.put(ABORT), abort.kind().name());
       putText(out, abort.reason());
@@ -82,7 +83,7 @@ final class Frames {
     return switch (in.get()) {
       case SIGNATURE -> new Message.Signature(text(in), call(in));
       case READY -> new Message.Ready(in.getLong());
-      case STALLED -> new Message.Stalled(call(in), longs(in), longs(in));
+      case STALLED -> new Message.Stalled(call(in), longs(in), longs(in), text(in));
       case ABORT -> new Message.Abort(Failure.Kind.valueOf(text(in)), text(in));
       case LETTER -> new Message.Letter(bytes(in));
       case GOODBYE -> new Message.Goodbye();

@@ -20,8 +20,9 @@ sealed interface Message {
    *
    * @param sent for each rank, how many signatures the sender has sent it
    * @param awaited for each rank, how many of its signatures the call needs in all, or 0
+   * @param trouble what holds up the sender's backend, if it knows; or else empty
    */
-  record Stalled(CallNote call, List<Long> sent, List<Long> awaited) implements Message {}
+  record Stalled(CallNote call, List<Long> sent, List<Long> awaited, String trouble) implements Message {}
 
   /** The communicator has failed. */
   record Abort(Failure.Kind kind, String reason) implements Message {}

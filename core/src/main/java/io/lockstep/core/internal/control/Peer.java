@@ -1,5 +1,6 @@
 package io.lockstep.core.internal.control;
 
+import java.net.ProtocolException;
 import java.io.IOException;
 import java.util.ArrayDeque;
 import java.util.Queue;
@@ -9,6 +10,7 @@ import org.jspecify.annotations.Nullable;
 final class Peer {
   final int rank;
   final ControlLink link;
+private final int ranks;
   final Queue<Message.Signature> signatures = new ArrayDeque<>();
   final Queue<byte[]> letters = new ArrayDeque<>();
   final FlightRecorder calls = new FlightRecorder();
@@ -24,7 +26,8 @@ final class Peer {
   /** Why its stream ended, once it has. */
   @Nullable String end;
 
-  Peer(int rank, ControlLink link) {
+  Peer(int rank, ControlLink link, int ranks) {
+this.ranks = ranks;
     this.rank = rank;
     this.link = link;
   }
@@ -44,7 +47,7 @@ final class Peer {
     }
   }
 
-  private void file(Message message) {
+  private void file(Message message) throws ProtocolException {
     lastHeardNanos = System.nanoTime();
     if (message instanceof Message.Signature signature) {
       signatures.add(signature);
@@ -52,7 +55,9 @@ final class Peer {
     } else if (message instanceof Message.Ready ready) {
       readyFor = ready.run();
     } else if (message instanceof Message.Stalled report) {
-      stalled = report;
+      if (report.sent().size() != ranks || report.awaited().size() != ranks) {
+throw new ProtocolException("it sent a frame about another number of ranks"); }
+stalled = report;
       calls.add(report.call());
     } else if (message instanceof Message.Abort failure) {
       abort = new Failure(failure.kind(), failure.reason());

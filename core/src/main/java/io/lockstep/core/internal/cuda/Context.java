@@ -24,9 +24,6 @@ import jcuda.driver.JCudaDriver;
  * #run} or {@link #get}, which make it current and keep it from closing. Thread-safe.
  */
 final class Context {
-  /** Why each spoilt GPU is refused, by UUID. A primary context belongs to the whole process. */
-  private static final Map<String, String> SPOILT = new ConcurrentHashMap<>();
-
   private final GpuInfo gpu;
   private final Duration timeout;
   private final CUcontext handle = new CUcontext();
@@ -111,15 +108,11 @@ final class Context {
   /** Refuses this GPU from now on, and returns the exception that says so. */
   FatalGpuException spoil(String cause) {
     return new FatalGpuException(
-        SPOILT.computeIfAbsent(
-            gpu.uuid(),
-            uuid ->
-                ("%s cannot be used again by this process: %s. Restart the executor. If you launch"
-                        + " your own kernels, run them under compute-sanitizer.")
-                    .formatted(name(), cause)));
-  }
+        SpoiltGpus.add(gpu, ("%s cannot be used again by this process: %s. Lockstep's next operation replaces the executor;"
+ + " in local mode, restart the JVM. If you launch your own kernels, run them under compute-sanitizer.").formatted(name(), cause)));
+}
 
-  CUstream newStream() {
+CUstream newStream() {
     var stream = new CUstream();
     check(
         "cuStreamCreate",
@@ -197,11 +190,11 @@ final class Context {
   }
 
   private boolean isSpoilt() {
-    return SPOILT.containsKey(gpu.uuid());
+    return SpoiltGpus.reason(gpu).isPresent();
   }
 
   private void refuseIfSpoilt() {
-    String reason = SPOILT.get(gpu.uuid());
+    String reason = SpoiltGpus.reason(gpu).orElse(null);
     if (reason != null) {
       throw new FatalGpuException(reason);
     }

@@ -18,7 +18,7 @@ import jcuda.driver.JCudaDriver;
 
 /** Starts the CUDA driver and asks it for its GPUs. Nothing here creates a context. */
 public final class Cuda {
-  private static final Wanted DRIVER =
+  static final Wanted DRIVER =
       new Wanted(
           "The NVIDIA driver",
           List.of("libcuda.so.1"),

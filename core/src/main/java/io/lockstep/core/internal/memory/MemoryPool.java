@@ -1,5 +1,7 @@
 package io.lockstep.core.internal.memory;
 
+import com.sun.management.OperatingSystemMXBean;
+import java.lang.management.ManagementFactory;
 import io.lockstep.core.DataType;
 import io.lockstep.core.MemoryLimitException;
 import io.lockstep.core.internal.natives.HugePages;
@@ -107,7 +109,7 @@ public final class MemoryPool {
         throw refusal(
             name,
             bytes,
-            "the system has less free",
+            "the system refused, with %,d bytes free".formatted(ManagementFactory.getPlatformMXBean(OperatingSystemMXBean.class).getFreeMemorySize()),
             "Close what you no longer need, or add executors.");
       }
     }

@@ -1,5 +1,6 @@
 package io.lockstep.core.internal.mpi;
 
+import java.util.Optional;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -55,13 +56,14 @@ record Commands(MpiInstallation mpi, Path folder, @Nullable String networkInterf
   }
 
   /** A rank's part of {@code mpirun}'s command line. */
-  List<String> helper(int owner, List<String> arguments) {
+  List<String> helper(int owner, Optional<Path> output, List<String> arguments) {
     List<String> command = new ArrayList<>();
     command.addAll(List.of("-np", "1", "-host", nodeName(owner), "-wdir", folder.toString()));
     // Through env, because mpirun passes its own node's settings on, and rewrites a java command.
     command.add("/usr/bin/env");
     local().forEach((name, value) -> command.add(name + "=" + value));
-    command.addAll(
+    output.ifPresent(file -> command.addAll(List.of("/bin/sh", "-c", "exec \"$@\" >>\"$0\" 2>&1", file.toString())));
+command.addAll(
         mpi.javaCommand(
             Helper.class, "-Xmx32m", "-Xmn2m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"));
     command.addAll(arguments);
@@ -73,7 +75,7 @@ record Commands(MpiInstallation mpi, Path folder, @Nullable String networkInterf
     List<String> command = new ArrayList<>();
     command.add(mpi.mpirun().toString());
     command.addAll(List.of("--allow-run-as-root", "--oversubscribe", "--bind-to", "none"));
-    command.addAll(List.of("--map-by", "slot", "--stdin", "none"));
+    command.addAll(List.of("--map-by", "slot", "--stdin", "none", "--tag-output"));
     for (int rank = 0; rank < helpers.size(); rank++) {
       if (rank > 0) {
         command.add(":");

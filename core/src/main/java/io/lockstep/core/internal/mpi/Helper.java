@@ -49,7 +49,9 @@ public final class Helper {
     Files.delete(file);
     Files.delete(socket);
 
-    var clerk = new Clerk(startMpi(rank), mailbox);
+    MpiBindings mpi = startMpi(rank);
+mailbox.setThreadLevel(mpi.threadLevel());
+var clerk = new Clerk(mpi, mailbox);
     ByteBuffer ring = ByteBuffer.allocateDirect(1);
     while (true) {
       bell.write(ring.clear());

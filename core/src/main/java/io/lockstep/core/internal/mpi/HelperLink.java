@@ -40,6 +40,7 @@ final class HelperLink implements AutoCloseable {
   private final ServerSocketChannel server;
   private final Selector selector;
   private @Nullable SocketChannel bell;
+private long helperPid;
 
   /** Makes the mailbox and listens, in a folder that only its owner can enter. */
   HelperLink(Path folder, int rank) throws IOException {
@@ -72,8 +73,9 @@ final class HelperLink implements AutoCloseable {
     while (!fill(lifeline, pid)) {
       waiter.idle();
     }
-    // A frozen helper would not notice its lifeline closing.
-    ProcessHandle.of(pid.getLong(0)).ifPresent(helper -> own(helper::destroyForcibly));
+    helperPid = pid.getLong(0);
+// A frozen helper would not notice its lifeline closing.
+    ProcessHandle.of(helperPid).ifPresent(helper -> own(helper::destroyForcibly));
     bell = accept(waiter);
     bell.register(selector, SelectionKey.OP_READ);
     server.close();
@@ -86,7 +88,22 @@ final class HelperLink implements AutoCloseable {
     awaitBell(connected, waiter);
   }
 
-  @Override
+  /** Between orders the bell is quiet, so all that a read can find is its end. */
+void checkAlive() throws IOException {
+  var unused = fill(Objects.requireNonNull(bell), ring.clear());
+}
+
+/** Whether a signal or a debugger has stopped the helper. */
+boolean isStopped() {
+  try {
+    String stat = Files.readString(Path.of("/proc/" + helperPid + "/stat"));
+    return Character.toUpperCase(stat.charAt(stat.lastIndexOf(')') + 2)) == 'T';
+  } catch (IOException ended) {
+    return false;
+  }
+}
+
+@Override
   public void close() {
     while (!resources.isEmpty()) {
       Sockets.discard(resources.pop());

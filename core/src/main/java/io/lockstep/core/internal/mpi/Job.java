@@ -1,5 +1,8 @@
 package io.lockstep.core.internal.mpi;
 
+import io.lockstep.core.internal.observe.RankLog;
+import io.lockstep.core.internal.observe.SideFile;
+import java.util.Optional;
 import io.lockstep.core.LockstepException;
 import io.lockstep.core.RankLostException;
 import io.lockstep.core.internal.backend.Postbox;
@@ -39,6 +42,7 @@ final class Job implements Courier {
   private final Postbox postbox;
   private final Roster roster;
   private final int rank;
+private final RankLog log;
   private @Nullable Node node;
   private @Nullable HelperLink link;
 
@@ -46,6 +50,7 @@ final class Job implements Courier {
     this.postbox = postbox;
     this.roster = roster;
     this.rank = postbox.rank();
+this.log = RankLog.of(rank);
   }
 
   static Job start(Postbox postbox, Roster roster, MpiSettings settings, Waiter waiter) {
@@ -86,6 +91,19 @@ final class Job implements Courier {
   }
 
   @Override
+public void checkAlive() {
+  checkDaemon();
+  try {
+    Objects.requireNonNull(link).checkAlive();
+  } catch (IOException e) {
+    throw lost("The MPI helper");
+  }
+}
+
+@Override
+public String trouble() { return link != null && link.isStopped() ? "its MPI helper is stopped" : ""; }
+
+@Override
   public void close() {
     if (link != null) {
       link.close();
@@ -93,6 +111,8 @@ final class Job implements Courier {
     if (node != null) {
       node.close();
     }
+log.catchUp();
+helperOutput().ifPresent(file -> file.toFile().delete());
   }
 
   private void launch(MpiSettings settings, Waiter waiter) throws IOException {
@@ -103,7 +123,8 @@ final class Job implements Courier {
     String device = chooseInterface(settings.networkInterface(), oneNode);
     var commands = new Commands(mpi, folder, device);
     link = new HelperLink(folder, rank);
-    List<String> helper = commands.helper(owners.get(rank), link.helperArguments());
+    helperOutput().ifPresent(file -> log.follow("MPI", new SideFile(file)));
+List<String> helper = commands.helper(owners.get(rank), helperOutput(), link.helperArguments());
     if (rank == 0) {
       startMpirun(commands, helper, owners, waiter);
     } else {
@@ -119,7 +140,10 @@ final class Job implements Courier {
     }
   }
 
-  /** For each rank, the lowest rank on its node. */
+  /** Where the helper prints if the rank has a log file. Otherwise it prints through mpirun. */
+private Optional<Path> helperOutput() { return log.file().map(file -> Path.of(file + ".mpi")); }
+
+/** For each rank, the lowest rank on its node. */
   private List<Integer> findOwners(MpiInstallation mpi, Waiter waiter) throws IOException {
     var here = new Whereabouts(Node.identity(), mpi.version());
     for (int peer = 0; peer < roster.size(); peer++) {
@@ -145,7 +169,7 @@ final class Job implements Courier {
     if (owners.get(rank) != rank) {
       return Path.of(receive(owners.get(rank), String.class, waiter));
     }
-    Node own = new Node(Collections.frequency(owners, rank));
+    Node own = new Node(Collections.frequency(owners, rank), log);
     node = own;
     for (int peer = rank + 1; peer < roster.size(); peer++) {
       if (owners.get(peer) == rank) {
@@ -208,7 +232,7 @@ final class Job implements Courier {
     return new RankLostException(
         ("%s of %s has ended: it was killed, or another process of the MPI job was. Open MPI's"
                 + " output is in the log of %s.")
-            .formatted(process, roster.describe(rank), roster.label(0)));
+            .formatted(process, roster.describe(rank), roster.label(0) + log.file().map(file -> ", and in " + file).orElse("")));
   }
 
   /** A start that fails is usually a fault in the set-up, which only Open MPI's output names. */

@@ -1,5 +1,7 @@
 package io.lockstep.core.internal.mpi;
 
+import io.lockstep.core.internal.observe.RankLog;
+import java.util.regex.Pattern;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.lockstep.core.internal.net.Sockets;
@@ -42,20 +44,23 @@ final class Node implements AutoCloseable {
       """;
 
   private static final Logger LOG = LoggerFactory.getLogger(Node.class);
-  private static final int LINES_KEPT = 40;
+  private static final Pattern HELPER_TAG = Pattern.compile("^\\[\\d+,(\\d+)]<std\\w+>:");
+private static final int LINES_KEPT = 40;
   private static final long STOP_SECONDS = 3;
 
   /** A rank's mailbox, Open MPI's segment for it, and its share of the daemon's files. */
   private static final long BYTES_PER_RANK = Mailbox.TOTAL_BYTES + (12 << 20);
 
-  private final Path folder;
+  private final RankLog log;
+private final Path folder;
   private final Process janitor;
   private final Queue<String> launches = new ConcurrentLinkedQueue<>();
   private final Deque<String> lastLines = new ArrayDeque<>();
   private @Nullable Process daemon;
   private @Nullable Thread reader;
 
-  Node(int ranks) throws IOException {
+  Node(int ranks, RankLog log) throws IOException {
+this.log = log;
     var memory = new File("/dev/shm");
     boolean fits = memory.canWrite() && memory.getUsableSpace() >= ranks * BYTES_PER_RANK;
     // Not java.io.tmpdir, which under YARN is too long for a socket's name.
@@ -97,7 +102,7 @@ final class Node implements AutoCloseable {
     daemon = started;
     tellJanitor(String.valueOf(started.pid()));
     var unused = started.onExit().thenRun(() -> tellJanitor(""));
-    reader = Threads.named("mpi-output").newThread(() -> drain(started));
+    reader = log.threads("mpi-output").newThread(() -> drain(started));
     reader.start();
   }
 
@@ -157,8 +162,9 @@ final class Node implements AutoCloseable {
         if (line.startsWith(AGENT_MARK + " ")) {
           launches.add(line.substring(AGENT_MARK.length() + 1));
         } else if (line.chars().anyMatch(Character::isLetterOrDigit)) {
-          LOG.info("Open MPI: {}", line);
-          remember(line);
+          String text = HELPER_TAG.matcher(line).replaceFirst("The helper of rank $1: ");
+log.info("Open MPI: " + text);
+remember(text);
         }
       }
     } catch (IOException e) {

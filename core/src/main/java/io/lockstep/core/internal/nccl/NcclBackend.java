@@ -1,5 +1,6 @@
 package io.lockstep.core.internal.nccl;
 
+import io.lockstep.core.internal.observe.RankLog;
 import io.lockstep.core.FatalGpuException;
 import io.lockstep.core.LockstepException;
 import io.lockstep.core.Placement;
@@ -67,7 +68,8 @@ public final class NcclBackend implements Backend {
       NativeLibraries libraries,
       @Nullable String networkInterface,
       Waiter waiter) {
-    Nccl.load(libraries);
+    Nccl.logTo(RankLog.of(postbox.rank()));
+Nccl.load(libraries);
     if (networkInterface != null) {
       Nccl.useInterface(networkInterface);
     }

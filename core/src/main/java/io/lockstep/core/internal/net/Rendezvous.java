@@ -1,5 +1,6 @@
 package io.lockstep.core.internal.net;
 
+import io.lockstep.core.internal.util.WaitTimeoutException;
 import io.lockstep.core.LockstepException;
 import io.lockstep.core.internal.util.Deadline;
 import io.lockstep.core.internal.util.Waiter;
@@ -82,7 +83,7 @@ public final class Rendezvous implements AutoCloseable {
               (L) pairs.computeIfAbsent(id, unused -> maker.pair().get()).get(rank < peer ? 0 : 1);
           links.put(peer, end);
         } else {
-          SocketChannel socket = peer < rank ? dial(roster, id, waiter) : await(id, waiter);
+          SocketChannel socket = peer < rank ? dial(roster, id, waiter) : await(roster, id, waiter);
           sockets.add(socket);
           links.put(peer, maker.overSocket().apply(socket));
         }
@@ -105,17 +106,19 @@ public final class Rendezvous implements AutoCloseable {
     pairs.clear();
   }
 
-  private SocketChannel await(LinkId id, Waiter waiter) {
-    while (true) {
-      SocketChannel socket = arrived.remove(id);
-      if (socket != null) {
-        return socket;
-      }
+  private SocketChannel await(Roster roster, LinkId id, Waiter waiter) {
+  while (true) {
+    SocketChannel socket = arrived.remove(id);
+    if (socket != null) { return socket; }
+    try {
       waiter.idle();
+    } catch (WaitTimeoutException e) {
+      throw new LockstepException("%s never connected to %s at %s. %s".formatted(roster.describe(id.higherRank()), roster.describe(id.lowerRank()), endpoint(), e.getMessage()), e);
     }
   }
+}
 
-  private SocketChannel dial(Roster roster, LinkId id, Waiter waiter) {
+private SocketChannel dial(Roster roster, LinkId id, Waiter waiter) {
     InetSocketAddress target =
         Objects.requireNonNull(roster.members().get(id.lowerRank()).endpoint());
     SocketChannel channel = null;

@@ -32,7 +32,7 @@ public final class Waiter {
     return new Waiter(
         () -> {
           if (deadline.hasPassed()) {
-            throw new LockstepException(message.apply(deadline));
+            throw new WaitTimeoutException(message.apply(deadline));
           }
         });
   }

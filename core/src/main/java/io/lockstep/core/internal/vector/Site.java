@@ -1,5 +1,6 @@
 package io.lockstep.core.internal.vector;
 
+import io.lockstep.core.internal.observe.Tracer;
 import io.lockstep.core.Communicator;
 import io.lockstep.core.DataType;
 import io.lockstep.core.Placement;
@@ -22,9 +23,7 @@ public record Site(Communicator comm, RankMemory memory, Cores cores, String nam
   }
 
   public VectorKernels kernels(Placement placement) {
-    return placement == Placement.GPU
-        ? new CudaVectorKernels(memory.pool(placement))
-        : new HostVectorKernels(cores);
+    return Tracer.kernels(VectorKernels.class, placement == Placement.GPU ? new CudaVectorKernels(memory.pool(placement)) : new HostVectorKernels(cores));
   }
 
   public Distribution blocks(long length) {

@@ -21,7 +21,7 @@ class FramesTest {
     return Arbitraries.of(
         new Message.Signature("key", call),
         new Message.Ready(7),
-        new Message.Stalled(call, List.of(1L, 2L), List.of(0L, 3L)),
+        new Message.Stalled(call, List.of(1L, 2L), List.of(0L, 3L), "stopped"),
         new Message.Abort(Failure.Kind.LOST, "gone"),
         new Message.Goodbye());
   }

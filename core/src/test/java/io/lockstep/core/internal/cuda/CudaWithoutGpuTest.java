@@ -1,5 +1,6 @@
 package io.lockstep.core.internal.cuda;
 
+import org.junit.jupiter.api.AfterEach;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -26,7 +27,10 @@ class CudaWithoutGpuTest {
   private final GpuInfo gpu = new GpuInfo(3, "GPU-" + UUID.randomUUID(), "Made up", 1);
   private final Context context = new Context(gpu, Duration.ofMillis(20));
 
-  @Test
+  @AfterEach
+void forgetTheMadeUpGpu() { SpoiltGpus.forget(gpu); }
+
+@Test
   void aProbeGivesEitherGpusOrAProblemAndCanTravel() {
     GpuSurvey survey = Cuda.probe(new NativeLibraries(List.of()));
 
@@ -46,7 +50,7 @@ class CudaWithoutGpuTest {
     assertThatThrownBy(
             () -> context.check("cuStreamQuery", () -> CUresult.CUDA_ERROR_ILLEGAL_ADDRESS))
         .isInstanceOf(FatalGpuException.class)
-        .hasMessageContainingAll("GPU 3 (Made up)", "CUDA_ERROR_ILLEGAL_ADDRESS", "Restart");
+        .hasMessageContainingAll("GPU 3 (Made up)", "CUDA_ERROR_ILLEGAL_ADDRESS", "replaces the executor");
 
     assertThatThrownBy(() -> context.run(() -> {})).isInstanceOf(FatalGpuException.class);
     assertThatThrownBy(new Context(gpu, Duration.ofSeconds(1))::retain)

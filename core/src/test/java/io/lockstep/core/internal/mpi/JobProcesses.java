@@ -1,5 +1,6 @@
 package io.lockstep.core.internal.mpi;
 
+import io.lockstep.core.testing.Processes;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lockstep.core.internal.util.Deadline;
@@ -12,12 +13,12 @@ import java.util.List;
 import java.util.stream.Stream;
 
 /** The processes and folders that some executors have started for MPI, as they are now. */
-record JobProcesses(List<ProcessHandle> all, List<Path> folders) {
-  static JobProcesses below(ProcessHandle... executors) {
+public record JobProcesses(List<ProcessHandle> all, List<Path> folders) {
+  public static JobProcesses below(ProcessHandle... executors) {
     List<ProcessHandle> all = Stream.of(executors).flatMap(ProcessHandle::descendants).toList();
     List<Path> folders =
         all.stream()
-            .map(JobProcesses::words)
+            .map(Processes::words)
             .filter(words -> words.contains("lockstep-janitor"))
             .map(words -> Path.of(words.get(words.size() - 1)))
             .toList();
@@ -25,19 +26,11 @@ record JobProcesses(List<ProcessHandle> all, List<Path> folders) {
     return new JobProcesses(all, folders);
   }
 
-  ProcessHandle mpirun() {
-    return all.stream().filter(p -> words(p).contains("--oversubscribe")).findFirst().orElseThrow();
-  }
+  ProcessHandle mpirun() { return all.stream().filter(Processes::isMpirun).findFirst().orElseThrow(); }
 
-  ProcessHandle helper(int rank) {
-    return all.stream()
-        .filter(p -> words(p).stream().findFirst().orElse("").endsWith("java"))
-        .filter(p -> words(p).stream().anyMatch(word -> word.endsWith("/" + rank + ".socket")))
-        .findFirst()
-        .orElseThrow();
-  }
+ProcessHandle helper(int rank) { return all.stream().filter(p -> Processes.isHelper(p, rank)).findFirst().orElseThrow(); }
 
-  void assertGoneWithin(Duration limit) {
+public void assertGoneWithin(Duration limit) {
     Deadline deadline = Deadline.after(limit);
     new Waiter(() -> {}).until(() -> remains().isEmpty() || deadline.hasPassed());
     assertThat(remains()).isEmpty();
@@ -48,18 +41,10 @@ record JobProcesses(List<ProcessHandle> all, List<Path> folders) {
     return Stream.<Object>concat(
             all.stream()
                 .filter(ProcessHandle::isAlive)
-                .map(JobProcesses::words)
+                .map(Processes::words)
                 .filter(w -> !w.isEmpty()),
             folders.stream().filter(Files::exists))
         .toList();
   }
 
-  private static List<String> words(ProcessHandle process) {
-    try {
-      String line = Files.readString(Path.of("/proc/" + process.pid() + "/cmdline"));
-      return line.isEmpty() ? List.of() : List.of(line.split("\0"));
-    } catch (IOException e) {
-      return List.of();
-    }
-  }
 }

@@ -1,0 +1,30 @@
+package io.lockstep.core.internal.observe;
+
+import java.util.EnumMap;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.atomic.LongAdder;
+/** How much work of each kind has ended, and how long it took. Thread-safe. */
+public final class Totals {
+  private record Total(LongAdder count, LongAdder nanos) {}
+
+  private final Map<Span.Kind, Total> totals = new EnumMap<>(Span.Kind.class);
+
+  public Totals() {
+    for (Span.Kind kind : Span.Kind.values()) {
+      totals.put(kind, new Total(new LongAdder(), new LongAdder()));
+    }
+  }
+
+  public long count(Span.Kind kind) { return of(kind).count().sum(); }
+
+  public long nanos(Span.Kind kind) { return of(kind).nanos().sum(); }
+
+  void add(Span.Kind kind, long nanos) {
+    Total total = of(kind);
+    total.count().increment();
+    total.nanos().add(nanos);
+  }
+
+  private Total of(Span.Kind kind) { return Objects.requireNonNull(totals.get(kind)); }
+}
