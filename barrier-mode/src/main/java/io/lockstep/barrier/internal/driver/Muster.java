@@ -43,7 +43,7 @@ this.journal = journal;
 
   List<ExecutorInfo> executors(Settings settings, Deadline deadline) {
     SparkConf conf = context.getConf();
-    if (!context.isLocal() && conf.getBoolean("spark.dynamicAllocation.enabled", false)) {
+    if (directory.isDynamic()) {
       throw new SchedulingException(
           "Spark cannot run barrier stages under dynamic allocation. Set spark.dynamicAllocation.enabled=false, and a fixed number of executors.");
     }

@@ -78,6 +78,10 @@ public final class Settings implements Serializable {
       Setting.text(
           "mpi.jar",
           "The path of Open MPI's `mpi.jar` on the executors, if it is not in a usual place.");
+  public static final Setting<Boolean> SQL_ENABLED = Setting.flag("sql.enabled", "true", "Whether vector aggregates may run as a collective.");
+  public static final Setting<Long> SQL_MIN_INPUT = Setting.size("sql.minInputSize", "256k", "Below this size of a query's sources, Spark's own plan runs its vector aggregates.");
+  public static final Setting<Long> SQL_MEMORY = Setting.size("sql.memory", null, "The heap that each executor may give to the groups of vector aggregates, before Spark's own plan takes over. By default 30%.");
+  public static final Setting<Duration> SQL_SCHEDULING_TIMEOUT = Setting.time("sql.scheduling.timeout", "10s", "As `scheduling.timeout`, for vector aggregates, after which Spark's own plan takes over.");
 
   public static final Setting<String> TRACE = Setting.text("trace", "A file on the driver that gets every rank's loads, kernels and collectives, for Perfetto.");
 public static final Setting<String> LOG_DIR = Setting.text("log.dir", "A folder on the executors for one log file per rank, with NCCL's and MPI's output.");
@@ -96,7 +100,12 @@ public static final List<Setting<?>> ALL =
           GPU_SHARED,
           LIBRARY_PATH,
           NETWORK_INTERFACE,
-          MPIRUN, MPI_JAR, TRACE, LOG_DIR, LOG_RANKS);
+          MPIRUN,
+          MPI_JAR,
+          SQL_ENABLED,
+          SQL_MIN_INPUT,
+          SQL_MEMORY,
+          SQL_SCHEDULING_TIMEOUT, TRACE, LOG_DIR, LOG_RANKS);
 
   /** A change in one of these takes a new communicator. */
   private static final List<Setting<?>> OF_BOOTSTRAP =
@@ -158,6 +167,9 @@ public Settings with(Setting<?> setting, String value) {
   changed.put(setting.key(), value);
   return new Settings(changed);
 }
+
+/** These settings, with the shorter patience of a query that has another plan to turn to. */
+public Settings forSql() { return with(SCHEDULING_TIMEOUT, get(SQL_SCHEDULING_TIMEOUT).toMillis() + "ms"); }
 
 public boolean bootstrapsLike(Settings other) {
     return OF_BOOTSTRAP.stream()

@@ -29,6 +29,11 @@ public final class ExecutorDirectory {
     gpusPerTask = conf.getDouble("spark.task.resource.gpu.amount", 0);
   }
 
+  /** Whether executors come and go on demand, under which Spark runs no barrier stage. */
+  public boolean isDynamic() {
+    return !context.isLocal() && context.conf().getBoolean("spark.dynamicAllocation.enabled", false);
+  }
+
   /**
  * The scheduler's own list, which is cheap to get and never behind. It leaves out executors that
  * get no more tasks because they are being killed or decommissioned.
