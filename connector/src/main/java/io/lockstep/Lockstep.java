@@ -1,17 +1,17 @@
 package io.lockstep;
 
-import io.lockstep.barrier.internal.driver.Retry;
-import io.lockstep.internal.doctor.Doctor;
-import java.util.ArrayList;
 import io.lockstep.barrier.internal.data.MapPartitions;
+import io.lockstep.barrier.internal.driver.Retry;
 import io.lockstep.core.DataType;
 import io.lockstep.internal.Session;
 import io.lockstep.internal.catalyst.Datasets;
 import io.lockstep.internal.catalyst.IndexedRows;
 import io.lockstep.internal.catalyst.RowCodec;
+import io.lockstep.internal.doctor.Doctor;
 import io.lockstep.internal.matrix.VectorSource;
 import io.lockstep.internal.run.Captures;
 import io.lockstep.internal.vector.Sources;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import org.apache.spark.api.java.JavaRDD;
@@ -49,29 +49,45 @@ public final class Lockstep {
   }
 
   /**
- * As {@link #run}, but if a rank is lost the function starts again on a new communicator, up to
- * {@code spark.lockstep.maxRetries} times and perhaps on another number of ranks. So it must be
- * safe to run twice. What it throws itself is never retried.
- */
-public <T extends @Nullable Object> List<T> runWithRetries(RankFunction<T> function) {
-  return Captures.run(session, Retry.AFTER_LOSS, function);
-}
+   * As {@link #run}, but if a rank is lost the function starts again on a new communicator, up to
+   * {@code spark.lockstep.maxRetries} times and perhaps on another number of ranks. So it must be
+   * safe to run twice. What it throws itself is never retried.
+   */
+  public <T extends @Nullable Object> List<T> runWithRetries(RankFunction<T> function) {
+    return Captures.run(session, Retry.AFTER_LOSS, function);
+  }
 
-/**
- * Examines every executor's GPUs, libraries and address, and runs a small all-reduce on each
- * backend that could work. A bad set-up is in the report, and is not thrown.
- */
-public DoctorReport doctor() { return new DoctorReport(Doctor.examine(session)); }
+  /**
+   * Examines every executor's GPUs, libraries and address, and runs a small all-reduce on each
+   * backend that could work. A bad set-up is in the report, and is not thrown.
+   */
+  public DoctorReport doctor() {
+    return new DoctorReport(Doctor.examine(session));
+  }
 
-/** What is allocated now, by executor and then largest first. It takes a turn and a slot on each. */
-public List<LiveBuffer> liveBuffers() {
-  List<LiveBuffer> all = new ArrayList<>();
-  session.cluster().liveBuffers(session.settings()).forEach((executor, held) -> held.forEach(
-      each -> all.add(new LiveBuffer(executor.id(), each.name(), each.origin(), each.placement(), each.bytes()))));
-  return List.copyOf(all);
-}
+  /**
+   * What is allocated now, by executor and then largest first. It takes a turn and a slot on each.
+   */
+  public List<LiveBuffer> liveBuffers() {
+    List<LiveBuffer> all = new ArrayList<>();
+    session
+        .cluster()
+        .liveBuffers(session.settings())
+        .forEach(
+            (executor, held) ->
+                held.forEach(
+                    each ->
+                        all.add(
+                            new LiveBuffer(
+                                executor.id(),
+                                each.name(),
+                                each.origin(),
+                                each.placement(),
+                                each.bytes()))));
+    return List.copyOf(all);
+  }
 
-/**
+  /**
    * Runs a function on every rank with the rows that its executor read. Unlike Spark's own {@code
    * mapPartitions}, it runs now. The result is an ordinary RDD with one partition per rank, kept on
    * the executors until it is unpersisted or unreachable.

@@ -1,5 +1,10 @@
 package io.lockstep;
 
+import static io.lockstep.Frames.counting;
+import static io.lockstep.Frames.countingSums;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import io.lockstep.barrier.testing.Sparks;
 import io.lockstep.core.CollectiveTimeoutException;
 import io.lockstep.core.Communicator;
@@ -15,10 +20,7 @@ import java.util.Random;
 import java.util.TreeMap;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.FutureTask;
-import static io.lockstep.Frames.counting;
-import static io.lockstep.Frames.countingSums;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 /**
  * Random operations, with a random fault at a random moment in some of them. None may hang or give
  * a wrong answer, and each must succeed unless its fault excuses it. The seed fixes the script; the
@@ -28,9 +30,25 @@ final class Chaos {
   private static final Duration HANG = Duration.ofMinutes(2);
   private static final int ROWS = 20_000;
 
-  private enum Operation { RESIDENT_MATRIX, NEW_MATRIX, VECTOR, RETRIED_FUNCTION, FUNCTION, MAP_PARTITIONS }
+  private enum Operation {
+    RESIDENT_MATRIX,
+    NEW_MATRIX,
+    VECTOR,
+    RETRIED_FUNCTION,
+    FUNCTION,
+    MAP_PARTITIONS
+  }
 
-  private enum Fault { NONE, KILL, TERMINATE, KILL_MPI, PAUSE, FREEZE, CANCEL, INTERRUPT }
+  private enum Fault {
+    NONE,
+    KILL,
+    TERMINATE,
+    KILL_MPI,
+    PAUSE,
+    FREEZE,
+    CANCEL,
+    INTERRUPT
+  }
 
   private final TestCluster cluster;
   private final Lockstep lockstep;
@@ -51,21 +69,30 @@ final class Chaos {
     try (DistributedMatrix resident = lockstep.matrix(counting(cluster.spark, ROWS, 6), "v")) {
       for (int step = 0; step < operations; step++) {
         Operation operation = Operation.values()[random.nextInt(Operation.values().length)];
-        Fault fault = random.nextInt(5) < 3 ? Fault.NONE : Fault.values()[1 + random.nextInt(Fault.values().length - 1)];
-        play("seed %d, step %d: %s with %s".formatted(seed, step, operation, fault), operation, fault, resident);
+        Fault fault =
+            random.nextInt(5) < 3
+                ? Fault.NONE
+                : Fault.values()[1 + random.nextInt(Fault.values().length - 1)];
+        play(
+            "seed %d, step %d: %s with %s".formatted(seed, step, operation, fault),
+            operation,
+            fault,
+            resident);
       }
     }
     return tally;
   }
 
-  private void play(String step, Operation operation, Fault fault, DistributedMatrix resident) throws InterruptedException {
+  private void play(String step, Operation operation, Fault fault, DistributedMatrix resident)
+      throws InterruptedException {
     int rank = random.nextInt(cluster.size);
     int delay = random.nextInt(1 << (3 + random.nextInt(6)));
     boolean fromScratch = random.nextInt(4) == 0;
     ProcessHandle victim = fault == Fault.NONE ? null : cluster.ranks().get(rank);
     String id = victim == null ? "" : TestCluster.executorId(victim);
     if (fromScratch && victim != null) {
-      assertThatThrownBy(() -> lockstep.run(comm -> 1 / comm.rank())).hasCauseInstanceOf(ArithmeticException.class);
+      assertThatThrownBy(() -> lockstep.run(comm -> 1 / comm.rank()))
+          .hasCauseInstanceOf(ArithmeticException.class);
     }
 
     var task = new FutureTask<Void>(() -> perform(operation, resident), null);
@@ -75,7 +102,9 @@ final class Chaos {
     String when = driver.isAlive() || fault == Fault.NONE ? "" : " after its operation";
     strike(fault, victim, rank, driver);
     driver.join(HANG.toMillis());
-    assertThat(driver.isAlive()).as("a hang at %s, in %s", step, Arrays.toString(driver.getStackTrace())).isFalse();
+    assertThat(driver.isAlive())
+        .as("a hang at %s, in %s", step, Arrays.toString(driver.getStackTrace()))
+        .isFalse();
     if (fault == Fault.FREEZE) {
       Processes.signal(victim, "CONT");
     } else if (fault == Fault.KILL || fault == Fault.TERMINATE) {
@@ -86,21 +115,32 @@ final class Chaos {
     try {
       task.get();
     } catch (ExecutionException e) {
-      if (!excuses(fault, operation, e.getCause())) { throw new AssertionError(step, e.getCause()); }
+      if (!excuses(fault, operation, e.getCause())) {
+        throw new AssertionError(step, e.getCause());
+      }
       end = e.getCause().getClass().getSimpleName();
     }
     tally.merge(fault + when + ": " + end, 1, Integer::sum);
   }
 
-  private void strike(Fault fault, ProcessHandle victim, int rank, Thread driver) throws InterruptedException {
+  private void strike(Fault fault, ProcessHandle victim, int rank, Thread driver)
+      throws InterruptedException {
     switch (fault) {
       case NONE -> {}
       case KILL -> victim.destroyForcibly();
       case TERMINATE -> victim.destroy();
-      case KILL_MPI -> TestCluster.find(process -> rank == 0 ? Processes.isMpirun(process) : Processes.isHelper(process, rank)).ifPresent(process -> {
-        process.destroyForcibly();
-        Sparks.await("it has ended", () -> !process.isAlive() || (rank > 0 && Processes.words(process).isEmpty()));
-      });
+      case KILL_MPI ->
+          TestCluster.find(
+                  process ->
+                      rank == 0 ? Processes.isMpirun(process) : Processes.isHelper(process, rank))
+              .ifPresent(
+                  process -> {
+                    process.destroyForcibly();
+                    Sparks.await(
+                        "it has ended",
+                        () ->
+                            !process.isAlive() || (rank > 0 && Processes.words(process).isEmpty()));
+                  });
       case PAUSE -> {
         Processes.signal(victim, "STOP");
         driver.join(1000);
@@ -114,7 +154,8 @@ final class Chaos {
 
   private static boolean excuses(Fault fault, Operation operation, Throwable error) {
     boolean retried = operation != Operation.FUNCTION && operation != Operation.MAP_PARTITIONS;
-    boolean explained = error instanceof LockstepException && !(error.getCause() instanceof AssertionError);
+    boolean explained =
+        error instanceof LockstepException && !(error.getCause() instanceof AssertionError);
     return switch (fault) {
       case NONE, PAUSE -> false;
       case KILL, TERMINATE, KILL_MPI -> !retried && error instanceof RankLostException;
@@ -132,16 +173,23 @@ final class Chaos {
           assertThat(indices.sum().doubleValue()).isEqualTo(countingSums(ROWS)[0]);
         }
       }
-      case RETRIED_FUNCTION -> assertThat(lockstep.runWithRetries(Chaos::wrongSums)).containsOnly(0L);
+      case RETRIED_FUNCTION ->
+          assertThat(lockstep.runWithRetries(Chaos::wrongSums)).containsOnly(0L);
       case FUNCTION -> assertThat(lockstep.run(Chaos::wrongSums)).containsOnly(0L);
-      case MAP_PARTITIONS -> lockstep.mapPartitions(counting(cluster.spark, 100, 5).javaRDD(), (comm, rows) -> {
-        long[] count = {0};
-        rows.forEachRemaining(row -> count[0]++);
-        comm.allReduce(count, ReduceOp.SUM);
-        // Checked here, where it is known, because reading the result is no operation of Lockstep's.
-        assertThat(count).containsExactly(100);
-        return List.of(count[0]).iterator();
-      }).unpersist(false);
+      case MAP_PARTITIONS ->
+          lockstep
+              .mapPartitions(
+                  counting(cluster.spark, 100, 5).javaRDD(),
+                  (comm, rows) -> {
+                    long[] count = {0};
+                    rows.forEachRemaining(row -> count[0]++);
+                    comm.allReduce(count, ReduceOp.SUM);
+                    // Checked here, where it is known, because reading the result is no operation
+                    // of Lockstep's.
+                    assertThat(count).containsExactly(100);
+                    return List.of(count[0]).iterator();
+                  })
+              .unpersist(false);
     }
   }
 

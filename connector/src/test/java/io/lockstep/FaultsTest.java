@@ -1,5 +1,12 @@
 package io.lockstep;
 
+import static io.lockstep.Frames.counting;
+import static io.lockstep.Frames.countingSums;
+import static io.lockstep.Frames.withSetting;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
 import io.lockstep.barrier.internal.driver.SchedulingException;
 import io.lockstep.barrier.internal.spark.ExecutorDirectory;
 import io.lockstep.barrier.testing.Sparks;
@@ -28,16 +35,13 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
-import static io.lockstep.Frames.counting;
-import static io.lockstep.Frames.countingSums;
-import static io.lockstep.Frames.withSetting;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
 /** The contract on the host's backends, and the faults in which a backend plays a smaller part. */
 class FaultsTest extends FaultsContract {
   @Override
-  List<String> backends() { return List.of("embedded", "mpi"); }
+  List<String> backends() {
+    return List.of("embedded", "mpi");
+  }
 
   @Test
   void anExecutorThatStaysFrozenIsNamedAndThenReplaced() {
@@ -46,8 +50,10 @@ class FaultsTest extends FaultsContract {
     try (DistributedMatrix x = lockstep.matrix(counting(spark, 1000, 4), "v")) {
       cluster.set("timeout", "5s");
       Processes.signal(victim, "STOP");
-      assertThatThrownBy(x::columnSums).isInstanceOf(CollectiveTimeoutException.class)
-          .hasMessageContainingAll("rank 1 (executor " + id + " on 127.0.0.1) has not arrived", "Its last call");
+      assertThatThrownBy(x::columnSums)
+          .isInstanceOf(CollectiveTimeoutException.class)
+          .hasMessageContainingAll(
+              "rank 1 (executor " + id + " on 127.0.0.1) has not arrived", "Its last call");
       assertThat(x.columnSums()).isEqualTo(countingSums(1000));
       cluster.awaitLoss(id);
     } finally {
@@ -61,13 +67,20 @@ class FaultsTest extends FaultsContract {
     List<ProcessHandle> victims = cluster.ranks();
     long second = victims.get(1).pid();
     String killed = folder.resolve("killed").toString();
-    Dataset<Row> deadly = counting(spark, 1000, 8).filter((FilterFunction<Row>) row -> {
-      if (ProcessHandle.current().pid() == second && row.<Double>getList(0).get(0) % 125 == 100 && new File(killed).createNewFile()) {
-        Runtime.getRuntime().halt(9);
-      }
-      return true;
-    });
-    assertThatThrownBy(() -> lockstep.run(comm -> 1 / comm.rank())).hasCauseInstanceOf(ArithmeticException.class);
+    Dataset<Row> deadly =
+        counting(spark, 1000, 8)
+            .filter(
+                (FilterFunction<Row>)
+                    row -> {
+                      if (ProcessHandle.current().pid() == second
+                          && row.<Double>getList(0).get(0) % 125 == 100
+                          && new File(killed).createNewFile()) {
+                        Runtime.getRuntime().halt(9);
+                      }
+                      return true;
+                    });
+    assertThatThrownBy(() -> lockstep.run(comm -> 1 / comm.rank()))
+        .hasCauseInstanceOf(ArithmeticException.class);
 
     try (var unused = whenAJobStarts("connect", victims.get(0)::destroyForcibly);
         DistributedMatrix x = lockstep.matrix(deadly, "v")) {
@@ -80,23 +93,40 @@ class FaultsTest extends FaultsContract {
   void mpisProcessesMayBeKilledAtAnyTime(@TempDir Path folder) {
     assumeTrue(backend.equals("mpi"), "only mpi has processes of its own");
     try (DistributedMatrix x = lockstep.matrix(counting(spark, 1000, 4), "v")) {
-      ProcessHandle idle = TestCluster.find(process -> Processes.isHelper(process, 1)).orElseThrow();
+      ProcessHandle idle =
+          TestCluster.find(process -> Processes.isHelper(process, 1)).orElseThrow();
       idle.destroyForcibly();
       Sparks.await("the helper has ended", () -> Processes.words(idle).isEmpty());
-      CompletableFuture<Void> starting = CompletableFuture.runAsync(() -> Sparks.await("a new helper starts",
-          () -> TestCluster.find(process -> Processes.isHelper(process, 1)).map(ProcessHandle::destroyForcibly).isPresent()));
+      CompletableFuture<Void> starting =
+          CompletableFuture.runAsync(
+              () ->
+                  Sparks.await(
+                      "a new helper starts",
+                      () ->
+                          TestCluster.find(process -> Processes.isHelper(process, 1))
+                              .map(ProcessHandle::destroyForcibly)
+                              .isPresent()));
       // Even a function that is not retried succeeds: neither loss came after it began.
       long retries = cluster.count("retries");
-      assertThat(lockstep.<Integer>run(comm -> comm.allGather(new int[1]).length)).containsExactly(2, 2);
+      assertThat(lockstep.<Integer>run(comm -> comm.allGather(new int[1]).length))
+          .containsExactly(2, 2);
       starting.join();
       assertThat(cluster.count("retries") - retries).isGreaterThanOrEqualTo(2);
 
       long mpirun = TestCluster.find(Processes::isMpirun).orElseThrow().pid();
       String killed = folder.resolve("killed").toString();
-      assertThatThrownBy(() -> lockstep.run(comm -> {
-        if (comm.rank() == 1 && new File(killed).createNewFile()) { ProcessHandle.of(mpirun).orElseThrow().destroyForcibly(); }
-        while (true) { comm.allReduce(new double[1000], ReduceOp.SUM); }
-      })).isInstanceOf(RankLostException.class);
+      assertThatThrownBy(
+              () ->
+                  lockstep.run(
+                      comm -> {
+                        if (comm.rank() == 1 && new File(killed).createNewFile()) {
+                          ProcessHandle.of(mpirun).orElseThrow().destroyForcibly();
+                        }
+                        while (true) {
+                          comm.allReduce(new double[1000], ReduceOp.SUM);
+                        }
+                      }))
+          .isInstanceOf(RankLostException.class);
       assertThat(millisSince(killed)).isLessThan(FIVE_SECONDS);
       assertThat(x.columnSums()).isEqualTo(countingSums(1000));
     }
@@ -106,13 +136,22 @@ class FaultsTest extends FaultsContract {
   void retriesAreBounded(@TempDir Path folder) {
     assumeTrue(backend.equals("embedded"), "the driver counts them");
     String calls = folder.toString();
-    withSetting(spark, "maxRetries", "2", () -> assertThatThrownBy(() -> lockstep.runWithRetries(comm -> {
-      if (comm.rank() == 0) {
-        Files.createTempFile(Path.of(calls), "call", "");
-        throw new RankLostException("lost again");
-      }
-      return 0;
-    })).hasMessage("lost again"));
+    withSetting(
+        spark,
+        "maxRetries",
+        "2",
+        () ->
+            assertThatThrownBy(
+                    () ->
+                        lockstep.runWithRetries(
+                            comm -> {
+                              if (comm.rank() == 0) {
+                                Files.createTempFile(Path.of(calls), "call", "");
+                                throw new RankLostException("lost again");
+                              }
+                              return 0;
+                            }))
+                .hasMessage("lost again"));
     assertThat(folder.toFile().list()).hasSize(3);
   }
 
@@ -120,8 +159,13 @@ class FaultsTest extends FaultsContract {
   void executorsLeaveAndJoinBetweenOperations() {
     try (DistributedMatrix x = lockstep.matrix(counting(spark, 1000, 4), "v")) {
       long retries = cluster.count("retries");
-      assertThat(spark.sparkContext().requestTotalExecutors(2, 0, scala.collection.immutable.Map$.MODULE$.empty())).isTrue();
-      assertThat(spark.sparkContext().killExecutor(TestCluster.executorId(cluster.ranks().get(0)))).isTrue();
+      assertThat(
+              spark
+                  .sparkContext()
+                  .requestTotalExecutors(2, 0, scala.collection.immutable.Map$.MODULE$.empty()))
+          .isTrue();
+      assertThat(spark.sparkContext().killExecutor(TestCluster.executorId(cluster.ranks().get(0))))
+          .isTrue();
       assertThat(lockstep.run(Communicator::size)).containsExactly(1);
       assertThat(x.columnSums()).isEqualTo(countingSums(1000));
       assertThat(spark.sparkContext().requestExecutors(1)).isTrue();
@@ -133,22 +177,33 @@ class FaultsTest extends FaultsContract {
 
   @ParameterizedTest
   @ValueSource(strings = {"cancel", "interrupt"})
-  void everyRankLeavesItsCollectiveWhenTheJobIsStopped(String how, @TempDir Path folder) throws Exception {
+  void everyRankLeavesItsCollectiveWhenTheJobIsStopped(String how, @TempDir Path folder)
+      throws Exception {
     String marks = folder + "/";
-    var run = new FutureTask<>(() -> lockstep.run(comm -> {
-      try {
-        comm.barrier();
-        Files.createFile(Path.of(marks + "in" + comm.rank()));
-        while (true) { comm.allReduce(new double[100_000], ReduceOp.SUM); }
-      } finally {
-        new File(marks + "out" + comm.rank()).createNewFile();
-      }
-    }));
+    var run =
+        new FutureTask<>(
+            () ->
+                lockstep.run(
+                    comm -> {
+                      try {
+                        comm.barrier();
+                        Files.createFile(Path.of(marks + "in" + comm.rank()));
+                        while (true) {
+                          comm.allReduce(new double[100_000], ReduceOp.SUM);
+                        }
+                      } finally {
+                        new File(marks + "out" + comm.rank()).createNewFile();
+                      }
+                    }));
     var driver = new Thread(run);
     driver.start();
     Sparks.await("both reduce", () -> folder.toFile().list().length == 2);
     long stopped = System.currentTimeMillis();
-    if (how.equals("cancel")) { spark.sparkContext().cancelAllJobs(); } else { driver.interrupt(); }
+    if (how.equals("cancel")) {
+      spark.sparkContext().cancelAllJobs();
+    } else {
+      driver.interrupt();
+    }
 
     assertThatThrownBy(run::get).hasMessageContaining("cancelled");
     Sparks.await("both have left", () -> folder.toFile().list().length == 4);
@@ -158,16 +213,30 @@ class FaultsTest extends FaultsContract {
   @Test
   void aStageThatGetsNoSlotsNamesWhatHoldsThem(@TempDir Path folder) throws Exception {
     String marks = folder + "/";
-    JavaFutureAction<Void> hog = JavaSparkContext.fromSparkContext(spark.sparkContext()).parallelize(List.of(0), 1).foreachAsync(task -> {
-      Files.createFile(Path.of(marks + "started"));
-      Sparks.await("released", () -> Files.exists(Path.of(marks + "release")));
-    });
+    JavaFutureAction<Void> hog =
+        JavaSparkContext.fromSparkContext(spark.sparkContext())
+            .parallelize(List.of(0), 1)
+            .foreachAsync(
+                task -> {
+                  Files.createFile(Path.of(marks + "started"));
+                  Sparks.await("released", () -> Files.exists(Path.of(marks + "release")));
+                });
     try {
       var directory = new ExecutorDirectory(spark.sparkContext());
-      Sparks.await("it holds a slot", () -> Files.exists(folder.resolve("started")) && !directory.busyStages().isEmpty());
-      withSetting(spark, "scheduling.timeout", "1s", () -> assertThatThrownBy(() -> lockstep.run(Communicator::rank))
-          .isInstanceOf(SchedulingException.class)
-          .hasMessageContainingAll("within 1s", "foreachAsync at FaultsTest.java", "spark.lockstep.scheduling.timeout"));
+      Sparks.await(
+          "it holds a slot",
+          () -> Files.exists(folder.resolve("started")) && !directory.busyStages().isEmpty());
+      withSetting(
+          spark,
+          "scheduling.timeout",
+          "1s",
+          () ->
+              assertThatThrownBy(() -> lockstep.run(Communicator::rank))
+                  .isInstanceOf(SchedulingException.class)
+                  .hasMessageContainingAll(
+                      "within 1s",
+                      "foreachAsync at FaultsTest.java",
+                      "spark.lockstep.scheduling.timeout"));
     } finally {
       Files.createFile(folder.resolve("release"));
       hog.get();
@@ -180,19 +249,34 @@ class FaultsTest extends FaultsContract {
     SparkSession other = spark.newSession();
     other.conf().set("spark.lockstep.backend", "embedded");
     other.conf().set("spark.lockstep.network.interface", "lo");
-    List<CompletableFuture<String>> results = Stream.of(spark, other, spark).map(session -> CompletableFuture.supplyAsync(() -> {
-      try (DistributedMatrix x = Lockstep.on(session).matrix(counting(session, 500, 3), "v")) {
-        assertThat(x.columnSums()).isEqualTo(countingSums(500));
-        return Lockstep.on(session).run(Communicator::backend).get(0);
-      }
-    }, task -> new Thread(task).start())).toList();
-    assertThat(results.stream().map(CompletableFuture::join)).containsExactly(backend, "embedded", backend);
+    List<CompletableFuture<String>> results =
+        Stream.of(spark, other, spark)
+            .map(
+                session ->
+                    CompletableFuture.supplyAsync(
+                        () -> {
+                          try (DistributedMatrix x =
+                              Lockstep.on(session).matrix(counting(session, 500, 3), "v")) {
+                            assertThat(x.columnSums()).isEqualTo(countingSums(500));
+                            return Lockstep.on(session).run(Communicator::backend).get(0);
+                          }
+                        },
+                        task -> new Thread(task).start()))
+            .toList();
+    assertThat(results.stream().map(CompletableFuture::join))
+        .containsExactly(backend, "embedded", backend);
   }
 
   @Test
   void anInterfaceThatDoesNotExistIsNamedWithThoseThatDo() {
-    withSetting(spark, "network.interface", "nowhere0", () -> assertThatThrownBy(() -> lockstep.run(Communicator::rank))
-        .hasMessageContainingAll("spark.lockstep.network.interface is 'nowhere0'", "executor", "lo"));
+    withSetting(
+        spark,
+        "network.interface",
+        "nowhere0",
+        () ->
+            assertThatThrownBy(() -> lockstep.run(Communicator::rank))
+                .hasMessageContainingAll(
+                    "spark.lockstep.network.interface is 'nowhere0'", "executor", "lo"));
     withSetting(spark, "network.interface", "lo", cluster::assertAReductionIsRight);
   }
 
@@ -200,12 +284,20 @@ class FaultsTest extends FaultsContract {
   void anExecutorWithASpoiltGpuIsReplaced() {
     assumeTrue(backend.equals("embedded"), "the made-up GPU needs no backend");
     ProcessHandle victim = cluster.ranks().get(1);
-    assertThatThrownBy(() -> lockstep.run(comm -> {
-      if (comm.rank() == 1) { MadeUpGpuFault.strike(); }
-      return 0;
-    })).isInstanceOf(FatalGpuException.class).hasMessageContaining("CUDA_ERROR_ILLEGAL_ADDRESS");
+    assertThatThrownBy(
+            () ->
+                lockstep.run(
+                    comm -> {
+                      if (comm.rank() == 1) {
+                        MadeUpGpuFault.strike();
+                      }
+                      return 0;
+                    }))
+        .isInstanceOf(FatalGpuException.class)
+        .hasMessageContaining("CUDA_ERROR_ILLEGAL_ADDRESS");
 
-    assertThat(lockstep.<Long>run(comm -> ProcessHandle.current().pid())).doesNotContain(victim.pid());
+    assertThat(lockstep.<Long>run(comm -> ProcessHandle.current().pid()))
+        .doesNotContain(victim.pid());
     assertThat(victim.onExit()).succeedsWithin(Duration.ofSeconds(60));
   }
 

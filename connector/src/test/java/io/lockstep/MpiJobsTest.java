@@ -47,7 +47,14 @@ class MpiJobsTest {
     JsonNode report = run("bench", "collectives", "--scale", "0.0001");
 
     assertThat(report.get("cases").findValuesAsText("name"))
-        .containsExactly("mpi-64m", "mpi-1m", "embedded-64m", "embedded-8b", "checks-1m", "trace-1m", "trace-8b");
+        .containsExactly(
+            "mpi-64m",
+            "mpi-1m",
+            "embedded-64m",
+            "embedded-8b",
+            "checks-1m",
+            "trace-1m",
+            "trace-8b");
     assertThat(report.get("sweep").findValuesAsText("collective")).contains("all-reduce", "scan");
     assertThat(report.findValuesAsText("wrong")).containsOnly("0");
   }

@@ -1,5 +1,9 @@
 package io.lockstep;
 
+import static io.lockstep.Frames.counting;
+import static io.lockstep.Frames.countingSums;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.lockstep.barrier.internal.spark.ExecutorDirectory;
 import io.lockstep.barrier.testing.Sparks;
 import io.lockstep.core.testing.Processes;
@@ -8,11 +12,9 @@ import java.util.Optional;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
-import org.apache.spark.sql.SparkSession;
-import static io.lockstep.Frames.counting;
-import static io.lockstep.Frames.countingSums;
-import static org.assertj.core.api.Assertions.assertThat;
 import org.apache.spark.SparkConf;
+import org.apache.spark.sql.SparkSession;
+
 /** Executor JVMs of one core each, which a test may freeze and kill. They are its own children. */
 final class TestCluster implements AutoCloseable {
   final SparkSession spark;
@@ -21,22 +23,27 @@ final class TestCluster implements AutoCloseable {
 
   TestCluster(int size, UnaryOperator<SparkConf> configure) {
     this.size = size;
-    SparkConf conf = Sparks.conf("local-cluster[" + size + ",1,1024]")
-        .set("spark.deploy.maxExecutorRetries", "-1")
-        .set("spark.locality.wait", "100ms");
+    SparkConf conf =
+        Sparks.conf("local-cluster[" + size + ",1,1024]")
+            .set("spark.deploy.maxExecutorRetries", "-1")
+            .set("spark.locality.wait", "100ms");
     spark = SparkSession.builder().config(configure.apply(conf)).getOrCreate();
     lockstep = Lockstep.on(spark);
   }
 
-  void set(String name, String value) { spark.conf().set("spark.lockstep." + name, value); }
+  void set(String name, String value) {
+    spark.conf().set("spark.lockstep." + name, value);
+  }
 
   /** Each rank's executor process, once all the executors are there. */
   List<ProcessHandle> ranks() {
     var directory = new ExecutorDirectory(spark.sparkContext());
-    Sparks.await("all executors are there", () -> {
-      LockSupport.parkNanos(20_000_000);
-      return directory.ready().size() == size;
-    });
+    Sparks.await(
+        "all executors are there",
+        () -> {
+          LockSupport.parkNanos(20_000_000);
+          return directory.ready().size() == size;
+        });
     List<Long> pids = lockstep.run(comm -> ProcessHandle.current().pid());
     assertThat(pids).hasSize(size);
     return pids.stream().map(pid -> find(process -> process.pid() == pid).orElseThrow()).toList();
@@ -59,7 +66,14 @@ final class TestCluster implements AutoCloseable {
 
   /** One of the driver's counters. */
   long count(String name) {
-    var registry = spark.sparkContext().env().metricsSystem().getSourcesByName("lockstep.driver").head().metricRegistry();
+    var registry =
+        spark
+            .sparkContext()
+            .env()
+            .metricsSystem()
+            .getSourcesByName("lockstep.driver")
+            .head()
+            .metricRegistry();
     return registry.counter(name).getCount();
   }
 
@@ -71,14 +85,31 @@ final class TestCluster implements AutoCloseable {
 
   /** No buffer, no listener, and no process or folder but those of the present MPI job. */
   void assertNothingIsLeft() {
-    assertThat(lockstep.liveBuffers()).allMatch(buffer -> buffer.origin().equals("the communicator"));
-    List<List<String>> threads = lockstep.run(comm -> Thread.getAllStackTraces().keySet().stream().map(Thread::getName)
-        .filter(name -> name.startsWith("lockstep-") && !name.equals("lockstep-compute")).toList());
-    assertThat(threads).allSatisfy(names -> assertThat(names).doesNotHaveDuplicates().doesNotContain("lockstep-listener"));
+    assertThat(lockstep.liveBuffers())
+        .allMatch(buffer -> buffer.origin().equals("the communicator"));
+    List<List<String>> threads =
+        lockstep.run(
+            comm ->
+                Thread.getAllStackTraces().keySet().stream()
+                    .map(Thread::getName)
+                    .filter(
+                        name -> name.startsWith("lockstep-") && !name.equals("lockstep-compute"))
+                    .toList());
+    assertThat(threads)
+        .allSatisfy(
+            names -> assertThat(names).doesNotHaveDuplicates().doesNotContain("lockstep-listener"));
     boolean mpi = spark.conf().get("spark.lockstep.backend").equals("mpi");
     long expected = mpi ? threads.size() + 2 : 0;
-    Sparks.await("only a janitor, an mpirun and the helpers run", () -> ProcessHandle.current().descendants()
-        .filter(process -> String.join(" ", Processes.words(process)).contains("/lockstep-mpi-")).count() == expected);
+    Sparks.await(
+        "only a janitor, an mpirun and the helpers run",
+        () ->
+            ProcessHandle.current()
+                    .descendants()
+                    .filter(
+                        process ->
+                            String.join(" ", Processes.words(process)).contains("/lockstep-mpi-"))
+                    .count()
+                == expected);
   }
 
   @Override
@@ -86,6 +117,8 @@ final class TestCluster implements AutoCloseable {
     List<ProcessHandle> started = ProcessHandle.current().descendants().toList();
     started.forEach(process -> Processes.signal(process, "CONT"));
     spark.stop();
-    Sparks.await("all processes have ended", () -> started.stream().allMatch(process -> Processes.words(process).isEmpty()));
+    Sparks.await(
+        "all processes have ended",
+        () -> started.stream().allMatch(process -> Processes.words(process).isEmpty()));
   }
 }

@@ -1,27 +1,27 @@
 package io.lockstep.internal.bench;
 
-import io.lockstep.core.Buffer;
-import io.lockstep.core.DataType;
-import io.lockstep.core.ReduceOp;
-import java.io.File;
-import java.util.UUID;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import io.lockstep.Lockstep;
 import io.lockstep.RankFunction;
 import io.lockstep.barrier.internal.settings.Settings;
+import io.lockstep.core.Buffer;
 import io.lockstep.core.Communicator;
+import io.lockstep.core.DataType;
 import io.lockstep.core.LockstepException;
+import io.lockstep.core.ReduceOp;
 import io.lockstep.core.internal.mpi.MpiInstallation;
 import io.lockstep.core.internal.mpi.MpiSettings;
 import io.lockstep.internal.bench.collectives.AllReduces;
 import io.lockstep.internal.bench.collectives.PlainMpi.Transport;
 import io.lockstep.internal.bench.collectives.Samples;
 import io.lockstep.internal.bench.collectives.Sweep;
+import java.io.File;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.UUID;
 import org.apache.commons.io.FileUtils;
 import org.apache.spark.sql.SparkSession;
 
@@ -41,7 +41,7 @@ final class CollectivesSuite {
         .add("embedded-8b", CollectivesSuite::againstSocket)
         .add("checks-1m", CollectivesSuite::checks)
         .add("trace", CollectivesSuite::trace)
-.add("nccl", CollectivesSuite::againstNccl);
+        .add("nccl", CollectivesSuite::againstNccl);
   }
 
   /** On the session's own backend. It has no baseline, so it adds tables and no case. */
@@ -92,31 +92,38 @@ final class CollectivesSuite {
   }
 
   /** Whole runs timed on the driver, so that sending the spans and writing the file count. */
-private static List<CaseResult> trace(Bench bench) {
-  File file = new File(FileUtils.getTempDirectory(), "lockstep-" + UUID.randomUUID() + ".json");
-  SparkSession traced = bench.spark().newSession();
-  traced.conf().set(Settings.TRACE.key(), file.getPath());
-  try {
-    return List.of(
-        besideUntraced(bench, Lockstep.on(traced), "trace-1m", bytes(bench, MEBIBYTE), bench.scaled(500)),
-        besideUntraced(bench, Lockstep.on(traced), "trace-8b", 8, bench.scaled(10_000)));
-  } finally {
-    FileUtils.deleteQuietly(file);
+  private static List<CaseResult> trace(Bench bench) {
+    File file = new File(FileUtils.getTempDirectory(), "lockstep-" + UUID.randomUUID() + ".json");
+    SparkSession traced = bench.spark().newSession();
+    traced.conf().set(Settings.TRACE.key(), file.getPath());
+    try {
+      return List.of(
+          besideUntraced(
+              bench, Lockstep.on(traced), "trace-1m", bytes(bench, MEBIBYTE), bench.scaled(500)),
+          besideUntraced(bench, Lockstep.on(traced), "trace-8b", 8, bench.scaled(10_000)));
+    } finally {
+      FileUtils.deleteQuietly(file);
+    }
   }
-}
 
-private static CaseResult besideUntraced(Bench bench, Lockstep traced, String name, long bytes, int calls) {
-  RankFunction<double[]> work = comm -> {
-    Buffer data = comm.allocate("benchmark", DataType.FLOAT32, bytes / Float.BYTES);
-    data.fill(comm.rank() + 1);
-    for (int call = 0; call < calls; call++) { comm.allReduce(data, ReduceOp.AVERAGE); }
-    return new double[] {data.getDouble(0)};
-  };
-  return new Race(name, () -> traced.run(work).get(0)).baseline("the same with no trace", () -> bench.lockstep().run(work).get(0))
-      .run(bench.scaled(8), bench.scaled(20)).with("all-reduces in a run", calls);
-}
+  private static CaseResult besideUntraced(
+      Bench bench, Lockstep traced, String name, long bytes, int calls) {
+    RankFunction<double[]> work =
+        comm -> {
+          Buffer data = comm.allocate("benchmark", DataType.FLOAT32, bytes / Float.BYTES);
+          data.fill(comm.rank() + 1);
+          for (int call = 0; call < calls; call++) {
+            comm.allReduce(data, ReduceOp.AVERAGE);
+          }
+          return new double[] {data.getDouble(0)};
+        };
+    return new Race(name, () -> traced.run(work).get(0))
+        .baseline("the same with no trace", () -> bench.lockstep().run(work).get(0))
+        .run(bench.scaled(8), bench.scaled(20))
+        .with("all-reduces in a run", calls);
+  }
 
-private static List<CaseResult> againstNccl(Bench bench) {
+  private static List<CaseResult> againstNccl(Bench bench) {
     if (!bench.lockstep().run(Communicator::backend).get(0).equals("nccl")) {
       return skip(bench, "It needs the nccl backend, and so a GPU for each rank.");
     }

@@ -26,7 +26,8 @@ public final class Suite {
   }
 
   private static List<Suite> all() {
-    return List.of(ReduceSuite.create(), CollectivesSuite.create(), VectorsSuite.create(), SqlSuite.create());
+    return List.of(
+        ReduceSuite.create(), CollectivesSuite.create(), VectorsSuite.create(), SqlSuite.create());
   }
 
   public static Suite named(String name) {

@@ -12,6 +12,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.stream.Stream;
+
 /** Examines the executors, and then tries each backend that they could run. */
 public final class Doctor {
   /** A patient who has set no limits should not wait minutes to hear that something hangs. */
@@ -25,10 +26,21 @@ public final class Doctor {
     Settings settings = impatient(session.settings());
     List<Host> hosts;
     try {
-      hosts = List.copyOf(cluster.<Host>onEachExecutor(settings, "doctor", executors -> (state, index, run) -> Host.examine(executors.get(index), settings)).values());
+      hosts =
+          List.copyOf(
+              cluster
+                  .<Host>onEachExecutor(
+                      settings,
+                      "doctor",
+                      executors ->
+                          (state, index, run) -> Host.examine(executors.get(index), settings))
+                  .values());
     } catch (LockstepException e) {
-      if (Thread.currentThread().isInterrupted()) { throw e; }
-      return new Findings(List.of(), null, List.of(), List.of(String.valueOf(e.getMessage())), settings.warnings());
+      if (Thread.currentThread().isInterrupted()) {
+        throw e;
+      }
+      return new Findings(
+          List.of(), null, List.of(), List.of(String.valueOf(e.getMessage())), settings.warnings());
     }
     var judgement = new Judgement(hosts, settings);
     Plan plan = judgement.plan().orElse(null);
@@ -40,24 +52,33 @@ public final class Doctor {
       backends.remove(plan.backend());
       if (judgement.usable().contains(BackendChoice.NCCL) && holdsData(cluster, settings)) {
         backends.clear();
-        notes.add("The ranks hold data that a change between host and GPU would drop, so no other backend was tried.");
+        notes.add(
+            "The ranks hold data that a change between host and GPU would drop, so no other backend was tried.");
       }
       backends.add(plan.backend());
     }
-    List<Trial> trials = backends.stream().map(backend -> Trial.run(cluster, settings, backend)).toList();
-    List<String> problems = Stream.concat(judgement.problems().stream(), trials.stream().map(Trial::problem).filter(Objects::nonNull)).toList();
+    List<Trial> trials =
+        backends.stream().map(backend -> Trial.run(cluster, settings, backend)).toList();
+    List<String> problems =
+        Stream.concat(
+                judgement.problems().stream(),
+                trials.stream().map(Trial::problem).filter(Objects::nonNull))
+            .toList();
     return new Findings(hosts, plan, trials, problems, notes);
   }
 
   private static Settings impatient(Settings own) {
     Settings settings = own;
-    for (Setting<Duration> limit : List.of(Settings.SCHEDULING_TIMEOUT, Settings.BOOTSTRAP_TIMEOUT, Settings.TIMEOUT)) {
+    for (Setting<Duration> limit :
+        List.of(Settings.SCHEDULING_TIMEOUT, Settings.BOOTSTRAP_TIMEOUT, Settings.TIMEOUT)) {
       settings = own.isSet(limit) ? settings : settings.with(limit, SHORT_LIMIT);
     }
     return settings;
   }
 
   private static boolean holdsData(Cluster cluster, Settings settings) {
-    return cluster.liveBuffers(settings).values().stream().flatMap(List::stream).anyMatch(buffers -> !buffers.origin().equals("the communicator"));
+    return cluster.liveBuffers(settings).values().stream()
+        .flatMap(List::stream)
+        .anyMatch(buffers -> !buffers.origin().equals("the communicator"));
   }
 }

@@ -16,6 +16,7 @@ import java.util.Optional;
 import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
+
 /** All that the doctor found, as text and as JSON. */
 public final class Findings {
   private final List<Host> hosts;
@@ -24,7 +25,12 @@ public final class Findings {
   private final List<String> problems;
   private final List<String> notes;
 
-  Findings(List<Host> hosts, @Nullable Plan plan, List<Trial> trials, List<String> problems, List<String> notes) {
+  Findings(
+      List<Host> hosts,
+      @Nullable Plan plan,
+      List<Trial> trials,
+      List<String> problems,
+      List<String> notes) {
     this.hosts = hosts;
     this.plan = plan;
     this.trials = trials;
@@ -32,7 +38,9 @@ public final class Findings {
     this.notes = List.copyOf(notes);
   }
 
-  public List<String> problems() { return problems; }
+  public List<String> problems() {
+    return problems;
+  }
 
   public ObjectNode json() {
     ObjectNode json = JsonNodeFactory.instance.objectNode().put("ok", problems.isEmpty());
@@ -40,7 +48,13 @@ public final class Findings {
     ArrayNode executors = json.putArray("executors");
     hosts.forEach(host -> describe(host, executors.addObject()));
     ArrayNode backends = json.putArray("backends");
-    trials.forEach(trial -> backends.addObject().put("name", trial.backend().toString()).put("ok", trial.problem() == null).put("ranks", trial.ranks()));
+    trials.forEach(
+        trial ->
+            backends
+                .addObject()
+                .put("name", trial.backend().toString())
+                .put("ok", trial.problem() == null)
+                .put("ranks", trial.ranks()));
     problems.forEach(json.putArray("problems")::add);
     notes.forEach(json.putArray("notes")::add);
     return json;
@@ -50,59 +64,117 @@ public final class Findings {
     var text = new StringBuilder();
     hosts.forEach(host -> describe(host, text));
     for (Trial trial : trials) {
-      text.append("All-reduce on %s: %s%s\n".formatted(trial.backend(),
-          trial.problem() == null ? "correct on %d rank%s".formatted(trial.ranks(), trial.ranks() == 1 ? "" : "s") : "failed",
-          plan != null && plan.backend() == trial.backend() ? " (the backend in use)" : ""));
+      text.append(
+          "All-reduce on %s: %s%s\n"
+              .formatted(
+                  trial.backend(),
+                  trial.problem() == null
+                      ? "correct on %d rank%s"
+                          .formatted(trial.ranks(), trial.ranks() == 1 ? "" : "s")
+                      : "failed",
+                  plan != null && plan.backend() == trial.backend()
+                      ? " (the backend in use)"
+                      : ""));
     }
     notes.forEach(note -> text.append("\nNote: ").append(note).append('\n'));
     problems.forEach(problem -> text.append("\nProblem: ").append(problem).append('\n'));
     int count = problems.size();
-    return text.append(count == 0 ? "\nHealthy." : count == 1 ? "\n1 problem." : "\n" + count + " problems.").toString();
+    return text.append(
+            count == 0 ? "\nHealthy." : count == 1 ? "\n1 problem." : "\n" + count + " problems.")
+        .toString();
   }
 
   private void describe(Host host, ObjectNode json) {
     ExecutorInfo executor = host.executor();
     json.put("id", executor.id()).put("host", executor.host()).put("address", host.address());
-    json.put("cores", executor.cores()).put("slots", executor.slots()).put("sharedMemoryBytes", host.sharedMemory());
+    json.put("cores", executor.cores())
+        .put("slots", executor.slots())
+        .put("sharedMemoryBytes", host.sharedMemory());
     ranks(host, seat -> true).forEach(json.putArray("ranks")::add);
     executor.gpus().forEach(json.putArray("assignedGpus")::add);
     ArrayNode gpus = json.putArray("gpus");
     for (GpuInfo gpu : host.cuda().gpus()) {
-      ObjectNode node = gpus.addObject().put("ordinal", gpu.ordinal()).put("uuid", gpu.uuid()).put("name", gpu.name()).put("bytes", gpu.totalBytes());
+      ObjectNode node =
+          gpus.addObject()
+              .put("ordinal", gpu.ordinal())
+              .put("uuid", gpu.uuid())
+              .put("name", gpu.name())
+              .put("bytes", gpu.totalBytes());
       ranksOn(host, gpu).forEach(node.putArray("ranks")::add);
     }
     ObjectNode libraries = json.putObject("libraries");
     for (Component each : host.components()) {
-      ObjectNode node = libraries.putObject(each.name().toLowerCase(Locale.ROOT)).put("version", each.version()).put("path", each.path()).put("whyNot", each.problem());
-      if (each.name().equals(Host.MPI)) { node.put("threadLevel", threadLevel().orElse(null)); }
+      ObjectNode node =
+          libraries
+              .putObject(each.name().toLowerCase(Locale.ROOT))
+              .put("version", each.version())
+              .put("path", each.path())
+              .put("whyNot", each.problem());
+      if (each.name().equals(Host.MPI)) {
+        node.put("threadLevel", threadLevel().orElse(null));
+      }
     }
   }
 
   private void describe(Host host, StringBuilder text) {
     ExecutorInfo executor = host.executor();
-    text.append("Executor %s on %s (%s)\n".formatted(executor.id(), executor.host(), Objects.requireNonNullElse(host.address(), "no address")));
+    text.append(
+        "Executor %s on %s (%s)\n"
+            .formatted(
+                executor.id(),
+                executor.host(),
+                Objects.requireNonNullElse(host.address(), "no address")));
     line(text, "slots", "%d, for ranks %s".formatted(executor.slots(), ranks(host, seat -> true)));
-    line(text, "GPUs", "%s; Spark assigned %s".formatted(host.hasGpus() ? host.cuda().gpus().size() : "none", executor.gpus().isEmpty() ? "none" : executor.gpus()));
+    line(
+        text,
+        "GPUs",
+        "%s; Spark assigned %s"
+            .formatted(
+                host.hasGpus() ? host.cuda().gpus().size() : "none",
+                executor.gpus().isEmpty() ? "none" : executor.gpus()));
     for (GpuInfo gpu : host.cuda().gpus()) {
-      line(text, "GPU " + gpu.ordinal(), "%s, %d MiB, %s, for ranks %s".formatted(gpu.name(), gpu.totalBytes() >> 20, gpu.uuid(), ranksOn(host, gpu)));
+      line(
+          text,
+          "GPU " + gpu.ordinal(),
+          "%s, %d MiB, %s, for ranks %s"
+              .formatted(gpu.name(), gpu.totalBytes() >> 20, gpu.uuid(), ranksOn(host, gpu)));
     }
     for (Component each : host.components()) {
-      String level = each.name().equals(Host.MPI) ? threadLevel().map(name -> ", " + name).orElse("") : "";
-      line(text, each.name(), each.version() == null ? "none that can be used" : each.version() + level + "  " + each.path());
+      String level =
+          each.name().equals(Host.MPI) ? threadLevel().map(name -> ", " + name).orElse("") : "";
+      line(
+          text,
+          each.name(),
+          each.version() == null
+              ? "none that can be used"
+              : each.version() + level + "  " + each.path());
     }
     line(text, "/dev/shm", (host.sharedMemory() >> 20) + " MiB free\n");
   }
 
-  private static void line(StringBuilder text, String name, String value) { text.append("  %-9s %s\n".formatted(name, value)); }
+  private static void line(StringBuilder text, String name, String value) {
+    text.append("  %-9s %s\n".formatted(name, value));
+  }
 
-  private Optional<String> threadLevel() { return trials.stream().map(Trial::threadLevel).filter(Objects::nonNull).findFirst(); }
+  private Optional<String> threadLevel() {
+    return trials.stream().map(Trial::threadLevel).filter(Objects::nonNull).findFirst();
+  }
 
   private List<Integer> ranksOn(Host host, GpuInfo gpu) {
-    return ranks(host, seat -> seat.placement() == Placement.GPU && seat.gpuAmong(host.cuda().gpus()).equals(Optional.of(gpu)));
+    return ranks(
+        host,
+        seat ->
+            seat.placement() == Placement.GPU
+                && seat.gpuAmong(host.cuda().gpus()).equals(Optional.of(gpu)));
   }
 
   private List<Integer> ranks(Host host, Predicate<Seat> wanted) {
     List<Seat> seats = plan == null ? List.of() : plan.seats();
-    return IntStream.range(0, seats.size()).filter(rank -> seats.get(rank).executor().equals(host.executor()) && wanted.test(seats.get(rank))).boxed().toList();
+    return IntStream.range(0, seats.size())
+        .filter(
+            rank ->
+                seats.get(rank).executor().equals(host.executor()) && wanted.test(seats.get(rank)))
+        .boxed()
+        .toList();
   }
 }

@@ -20,17 +20,28 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import org.jspecify.annotations.Nullable;
+
 /**
  * What one executor finds around it.
  *
- * @param address where its ranks would listen; null if {@code addressProblem} says why there is none
+ * @param address where its ranks would listen; null if {@code addressProblem} says why there is
+ *     none
  * @param components the driver, NVRTC, cuBLAS, NCCL and MPI
  * @param mpiInstalled whether Open MPI's Java bindings are there, usable or not
  * @param hasGpuDevice whether the kernel offers an NVIDIA device that nobody has hidden on purpose
  * @param sharedMemory the free bytes in {@code /dev/shm}
  */
-record Host(ExecutorInfo executor, @Nullable String address, @Nullable String addressProblem, GpuSurvey cuda,
-    List<Component> components, boolean mpiInstalled, boolean hasGpuDevice, boolean isWsl, long sharedMemory) implements Serializable {
+record Host(
+    ExecutorInfo executor,
+    @Nullable String address,
+    @Nullable String addressProblem,
+    GpuSurvey cuda,
+    List<Component> components,
+    boolean mpiInstalled,
+    boolean hasGpuDevice,
+    boolean isWsl,
+    long sharedMemory)
+    implements Serializable {
   static final String MPI = "MPI";
 
   /** Runs on the executor. It loads libraries, but makes no CUDA context. */
@@ -49,13 +60,25 @@ record Host(ExecutorInfo executor, @Nullable String address, @Nullable String ad
     boolean mpiInstalled = true;
     try {
       MpiInstallation mpi = MpiInstallation.find(settings.mpi());
-      components.add(new Component(MPI, "Open MPI " + mpi.version(), "%s, %s, %s".formatted(mpi.mpirun(), mpi.jar(), mpi.library()), null));
+      components.add(
+          new Component(
+              MPI,
+              "Open MPI " + mpi.version(),
+              "%s, %s, %s".formatted(mpi.mpirun(), mpi.jar(), mpi.library()),
+              null));
     } catch (LockstepException e) {
       mpiInstalled = !(e instanceof MpiMissingException);
       components.add(Component.missing(MPI, String.valueOf(e.getMessage())));
     }
-    boolean hidden = List.of("", "-1").contains(System.getenv().getOrDefault("CUDA_VISIBLE_DEVICES", "all"));
-    return new Host(executor, address, addressProblem, cuda, List.copyOf(components), mpiInstalled,
+    boolean hidden =
+        List.of("", "-1").contains(System.getenv().getOrDefault("CUDA_VISIBLE_DEVICES", "all"));
+    return new Host(
+        executor,
+        address,
+        addressProblem,
+        cuda,
+        List.copyOf(components),
+        mpiInstalled,
         !hidden && new File("/dev/nvidia0").exists(),
         System.getProperty("os.version").toLowerCase(Locale.ROOT).contains("microsoft"),
         new File("/dev/shm").getUsableSpace());
@@ -65,10 +88,17 @@ record Host(ExecutorInfo executor, @Nullable String address, @Nullable String ad
     return components.stream().filter(each -> each.name().equals(name)).findFirst().orElseThrow();
   }
 
-  boolean hasGpus() { return !cuda.gpus().isEmpty(); }
+  boolean hasGpus() {
+    return !cuda.gpus().isEmpty();
+  }
 
   /** As the bootstrap's first stage would report it. */
   Survey survey() {
-    return new Survey(executor, null, cuda.gpus(), hasGpus() ? component("NCCL").problem() : cuda.problem(), false);
+    return new Survey(
+        executor,
+        null,
+        cuda.gpus(),
+        hasGpus() ? component("NCCL").problem() : cuda.problem(),
+        false);
   }
 }

@@ -1,4 +1,6 @@
-/** Examines every executor's set-up, tries each backend, and says what is wrong and how to mend it. */
+/**
+ * Examines every executor's set-up, tries each backend, and says what is wrong and how to mend it.
+ */
 @NullMarked
 package io.lockstep.internal.doctor;
 

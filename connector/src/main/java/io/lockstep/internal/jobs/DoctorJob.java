@@ -7,19 +7,27 @@ import java.util.concurrent.Callable;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
+
 /** {@code doctor}. */
-@Command(name = "doctor", description = "Check every executor's GPUs, libraries and network, and try each backend.")
+@Command(
+    name = "doctor",
+    description = "Check every executor's GPUs, libraries and network, and try each backend.")
 final class DoctorJob implements Callable<Integer> {
   @Mixin SparkOptions spark;
   private int status;
 
   @Override
   public Integer call() {
-    spark.run(Map.of("spark.master", "local[*]"), session -> {
-      Findings findings = Doctor.examine(session);
-      status = findings.problems().isEmpty() ? CommandLine.ExitCode.OK : CommandLine.ExitCode.SOFTWARE;
-      return new SparkOptions.Report(findings.json(), findings.text());
-    });
+    spark.run(
+        Map.of("spark.master", "local[*]"),
+        session -> {
+          Findings findings = Doctor.examine(session);
+          status =
+              findings.problems().isEmpty()
+                  ? CommandLine.ExitCode.OK
+                  : CommandLine.ExitCode.SOFTWARE;
+          return new SparkOptions.Report(findings.json(), findings.text());
+        });
     return status;
   }
 }

@@ -1,6 +1,5 @@
 package io.lockstep.internal.matrix;
 
-import io.lockstep.core.internal.observe.Tracer;
 import io.lockstep.barrier.internal.executor.Rank;
 import io.lockstep.core.Communicator;
 import io.lockstep.core.DataType;
@@ -18,6 +17,7 @@ import io.lockstep.core.internal.cuda.CudaMatrixKernels;
 import io.lockstep.core.internal.memory.Allocation;
 import io.lockstep.core.internal.memory.ManagedBuffer;
 import io.lockstep.core.internal.memory.Region;
+import io.lockstep.core.internal.observe.Tracer;
 import io.lockstep.core.internal.vector.Block;
 import io.lockstep.core.internal.vector.Distribution;
 import java.util.ArrayList;
@@ -148,6 +148,10 @@ public final class RankMatrix {
   }
 
   private MatrixKernels kernels() {
-    return Tracer.kernels(MatrixKernels.class, rank.seat().placement() == Placement.GPU ? new CudaMatrixKernels(rank.pool()) : new HostMatrixKernels(rank.cores()));
+    return Tracer.kernels(
+        MatrixKernels.class,
+        rank.seat().placement() == Placement.GPU
+            ? new CudaMatrixKernels(rank.pool())
+            : new HostMatrixKernels(rank.cores()));
   }
 }

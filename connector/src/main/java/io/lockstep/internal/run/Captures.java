@@ -41,7 +41,8 @@ public final class Captures {
               .cluster()
               .<Reply<T>>run(
                   session.settings(),
-                  "run", retry,
+                  "run",
+                  retry,
                   layout -> {
                     used.forEach(data -> data.restore(layout));
                     return (rank, comm) -> {

@@ -6,6 +6,7 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+
 /** What Linux says about the processes that a test has started, and signals for them. */
 public final class Processes {
   private Processes() {}
@@ -25,18 +26,25 @@ public final class Processes {
     }
   }
 
-  public static boolean isMpirun(ProcessHandle process) { return words(process).contains("--oversubscribe"); }
+  public static boolean isMpirun(ProcessHandle process) {
+    return words(process).contains("--oversubscribe");
+  }
 
   public static boolean isHelper(ProcessHandle process, int rank) {
     List<String> words = words(process);
-    return !words.isEmpty() && words.get(0).endsWith("java") && words.stream().anyMatch(word -> word.endsWith("/" + rank + ".socket"));
+    return !words.isEmpty()
+        && words.get(0).endsWith("java")
+        && words.stream().anyMatch(word -> word.endsWith("/" + rank + ".socket"));
   }
 
   /** Sends a signal such as {@code STOP}, unless the process has ended. */
   public static void signal(ProcessHandle process, String signal) {
     try {
       if (process.isAlive()) {
-        new ProcessBuilder("sh", "-c", "kill -" + signal + " " + process.pid()).start().onExit().join();
+        new ProcessBuilder("sh", "-c", "kill -" + signal + " " + process.pid())
+            .start()
+            .onExit()
+            .join();
       }
     } catch (IOException e) {
       throw new UncheckedIOException(e);

@@ -1,8 +1,8 @@
 package io.lockstep.barrier.internal.data;
 
-import io.lockstep.barrier.internal.driver.Report;
 import io.lockstep.barrier.internal.driver.Cluster;
 import io.lockstep.barrier.internal.driver.Outcome;
+import io.lockstep.barrier.internal.driver.Report;
 import io.lockstep.barrier.internal.driver.Verdict;
 import io.lockstep.barrier.internal.executor.NotStartedException;
 import io.lockstep.barrier.internal.plan.Layout;
@@ -78,12 +78,21 @@ public final class Load<T, S extends Serializable> {
               aborted.error());
         } else if (event instanceof Job.Result result) {
           Report report = Serialization.fromBytes(result.bytes());
-if (report.outcome() instanceof Outcome.Done done && done.value() instanceof Receipt<?> receipt) {
-  cluster.journal().add(settings, layout.describe(layout.rankOf(receipt.token())), report.spans(), report.droppedSpans());
-}
-misplaced |= !accept(partitions.get(result.index()), report.outcome());
-left--;
-} else { cluster.checkAnswering(layout, settings, "load " + description); }
+          if (report.outcome() instanceof Outcome.Done done
+              && done.value() instanceof Receipt<?> receipt) {
+            cluster
+                .journal()
+                .add(
+                    settings,
+                    layout.describe(layout.rankOf(receipt.token())),
+                    report.spans(),
+                    report.droppedSpans());
+          }
+          misplaced |= !accept(partitions.get(result.index()), report.outcome());
+          left--;
+        } else {
+          cluster.checkAnswering(layout, settings, "load " + description);
+        }
       }
     }
     if (misplaced) {

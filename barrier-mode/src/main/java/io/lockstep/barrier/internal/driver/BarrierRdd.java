@@ -1,11 +1,11 @@
 package io.lockstep.barrier.internal.driver;
 
-import io.lockstep.core.internal.observe.Tracer;
-import io.lockstep.core.internal.observe.Span;
 import io.lockstep.barrier.internal.executor.Briefing;
 import io.lockstep.barrier.internal.executor.ExecutorState;
 import io.lockstep.barrier.internal.plan.ExecutorInfo;
 import io.lockstep.barrier.internal.spark.SourceRdd;
+import io.lockstep.core.internal.observe.Span;
+import io.lockstep.core.internal.observe.Tracer;
 import io.lockstep.core.internal.util.Serialization;
 import java.util.Iterator;
 import java.util.List;
@@ -18,16 +18,21 @@ final class BarrierRdd extends SourceRdd<byte[]> {
 
   private final String[] executorIds;
   private final String description;
-private final Briefing briefing;
+  private final Briefing briefing;
   private final byte[] task;
   private final long run;
 
   BarrierRdd(
-      SparkContext context, String description, List<ExecutorInfo> places, Briefing briefing, byte[] task, long run) {
+      SparkContext context,
+      String description,
+      List<ExecutorInfo> places,
+      Briefing briefing,
+      byte[] task,
+      long run) {
     super(context, places.stream().map(place -> new Location(place.host(), place.id())).toList());
     this.executorIds = places.stream().map(ExecutorInfo::id).toArray(String[]::new);
     this.description = description;
-this.briefing = briefing;
+    this.briefing = briefing;
     this.task = task;
     this.run = run;
   }
@@ -42,19 +47,24 @@ this.briefing = briefing;
     return List.of(report(index).toBytes()).iterator();
   }
 
-
-private Report report(int index) {
-  if (!SparkEnv.get().executorId().equals(executorIds[index])) { return new Report(new Outcome.Misplaced()); }
-  ExecutorState state = ExecutorState.of(briefing);
-  if (!state.admits(run)) { return new Report(new Outcome.Misplaced()); }
-  Tracer tracer = state.tracer(briefing.settings());
-  Outcome outcome;
-  try (var unusedTracer = tracer.enter(); var unusedSpan = tracer.span(Span.Kind.TASK, description, "")) {
-    outcome = new Outcome.Done(Serialization.<StageTask<?>>fromBytes(task).run(state, index, run));
-  } catch (Exception | Error e) {
-    // Running out of heap too: the driver should show that, and not a lost executor.
-    outcome = new Outcome.Failed(e);
+  private Report report(int index) {
+    if (!SparkEnv.get().executorId().equals(executorIds[index])) {
+      return new Report(new Outcome.Misplaced());
+    }
+    ExecutorState state = ExecutorState.of(briefing);
+    if (!state.admits(run)) {
+      return new Report(new Outcome.Misplaced());
+    }
+    Tracer tracer = state.tracer(briefing.settings());
+    Outcome outcome;
+    try (var unusedTracer = tracer.enter();
+        var unusedSpan = tracer.span(Span.Kind.TASK, description, "")) {
+      outcome =
+          new Outcome.Done(Serialization.<StageTask<?>>fromBytes(task).run(state, index, run));
+    } catch (Exception | Error e) {
+      // Running out of heap too: the driver should show that, and not a lost executor.
+      outcome = new Outcome.Failed(e);
+    }
+    return new Report(outcome, tracer);
   }
-  return new Report(outcome, tracer);
-}
 }

@@ -1,22 +1,22 @@
 package io.lockstep.barrier.internal.driver;
 
-import io.lockstep.barrier.internal.executor.NotStartedException;
-import io.lockstep.barrier.internal.plan.Seat;
-import io.lockstep.core.internal.net.UnreachablePeerException;
-import java.util.Map;
-import java.util.stream.Collectors;
 import io.lockstep.barrier.internal.executor.Briefing;
+import io.lockstep.barrier.internal.executor.NotStartedException;
 import io.lockstep.barrier.internal.plan.ExecutorInfo;
 import io.lockstep.barrier.internal.plan.Layout;
 import io.lockstep.barrier.internal.plan.Plan;
 import io.lockstep.barrier.internal.plan.Planner;
+import io.lockstep.barrier.internal.plan.Seat;
 import io.lockstep.barrier.internal.plan.Survey;
 import io.lockstep.barrier.internal.settings.Settings;
 import io.lockstep.core.internal.net.Member;
 import io.lockstep.core.internal.net.Roster;
 import io.lockstep.core.internal.net.Secret;
+import io.lockstep.core.internal.net.UnreachablePeerException;
 import io.lockstep.core.internal.util.Deadline;
 import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
 
 /**
  * Makes a communicator in two barrier stages. In the first, each executor reports its address and
@@ -38,7 +38,9 @@ final class Bootstrap {
     try {
       return connect(survey(executors, briefing), briefing);
     } catch (UnreachablePeerException e) {
-      if (muster.executors(briefing.settings(), Deadline.after(scheduling.length())).containsAll(executors)) {
+      if (muster
+          .executors(briefing.settings(), Deadline.after(scheduling.length()))
+          .containsAll(executors)) {
         throw e;
       }
       throw new NotStartedException("An executor was lost while the ranks connected.", e);
@@ -48,11 +50,16 @@ final class Bootstrap {
   private List<Survey> survey(List<ExecutorInfo> executors, Briefing briefing) {
     Settings settings = briefing.settings();
     var secret = new Secret();
-    List<Survey> surveys = stages.run(Stage.of("survey the executors", Stage.Kind.SET_UP, executors, briefing),
-        (state, index, run) -> state.joining().survey(executors.get(index), executors.size(), secret, settings));
-    List<Survey> spoilt = surveys.stream().filter(survey -> survey.spoilt() && !survey.executor().isLocal()).toList();
+    List<Survey> surveys =
+        stages.run(
+            Stage.of("survey the executors", Stage.Kind.SET_UP, executors, briefing),
+            (state, index, run) ->
+                state.joining().survey(executors.get(index), executors.size(), secret, settings));
+    List<Survey> spoilt =
+        surveys.stream().filter(survey -> survey.spoilt() && !survey.executor().isLocal()).toList();
     if (!spoilt.isEmpty()) {
-      spoilt.forEach(survey -> muster.replace(survey.executor(), String.valueOf(survey.ncclProblem())));
+      spoilt.forEach(
+          survey -> muster.replace(survey.executor(), String.valueOf(survey.ncclProblem())));
       throw new NotStartedException("An executor with a spoilt GPU is being replaced.", null);
     }
     return surveys;
@@ -62,11 +69,25 @@ final class Bootstrap {
     Settings settings = briefing.settings();
     Plan plan = new Planner(settings).plan(surveys);
     List<ExecutorInfo> places = plan.seats().stream().map(Seat::executor).toList();
-    Map<ExecutorInfo, Member> byExecutor = surveys.stream().collect(Collectors.toMap(Survey::executor, survey -> new Member(survey.executor().toString(), survey.endpoint())));
+    Map<ExecutorInfo, Member> byExecutor =
+        surveys.stream()
+            .collect(
+                Collectors.toMap(
+                    Survey::executor,
+                    survey -> new Member(survey.executor().toString(), survey.endpoint())));
     List<Member> members = places.stream().map(byExecutor::get).toList();
     long generation = ++generations;
-    List<Long> tokens = stages.run(Stage.of("connect %d ranks on %s".formatted(members.size(), plan.backend()), Stage.Kind.SET_UP, places, briefing),
-        (state, rank, run) -> state.joining().join(state, plan, new Roster(run, members), generation, rank, settings));
+    List<Long> tokens =
+        stages.run(
+            Stage.of(
+                "connect %d ranks on %s".formatted(members.size(), plan.backend()),
+                Stage.Kind.SET_UP,
+                places,
+                briefing),
+            (state, rank, run) ->
+                state
+                    .joining()
+                    .join(state, plan, new Roster(run, members), generation, rank, settings));
     return new Layout(generation, plan, tokens);
   }
 }

@@ -1,22 +1,21 @@
 package io.lockstep.barrier.internal.driver;
 
-import io.lockstep.barrier.internal.observe.Journal;
-import io.lockstep.barrier.internal.spark.Pulse;
-import io.lockstep.core.CollectiveTimeoutException;
-import io.lockstep.core.FatalGpuException;
 import io.lockstep.barrier.internal.executor.Briefing;
 import io.lockstep.barrier.internal.executor.ExecutorState;
 import io.lockstep.barrier.internal.executor.NotStartedException;
 import io.lockstep.barrier.internal.executor.RankJob;
+import io.lockstep.barrier.internal.observe.Journal;
 import io.lockstep.barrier.internal.plan.ExecutorInfo;
 import io.lockstep.barrier.internal.plan.Layout;
 import io.lockstep.barrier.internal.plan.Plan;
 import io.lockstep.barrier.internal.settings.Settings;
 import io.lockstep.barrier.internal.spark.ExecutorDirectory;
+import io.lockstep.barrier.internal.spark.Pulse;
+import io.lockstep.core.CollectiveTimeoutException;
+import io.lockstep.core.FatalGpuException;
 import io.lockstep.core.LockstepException;
 import io.lockstep.core.RankLostException;
 import io.lockstep.core.internal.memory.LiveBuffers;
-import io.lockstep.core.internal.net.UnreachablePeerException;
 import io.lockstep.core.internal.util.Deadline;
 import java.time.Duration;
 import java.util.LinkedHashMap;
@@ -47,9 +46,9 @@ public final class Cluster {
   private static final Duration RETRY_PAUSE = Duration.ofMillis(300);
 
   /** How often an operation may find, before any of its work, that the executors have changed. */
-private static final int MAX_FALSE_STARTS = 8;
+  private static final int MAX_FALSE_STARTS = 8;
 
-private record Connection(Layout layout, Settings settings) {}
+  private record Connection(Layout layout, Settings settings) {}
 
   private final SparkContext context;
   private final String id = UUID.randomUUID().toString();
@@ -57,28 +56,27 @@ private record Connection(Layout layout, Settings settings) {}
   private final OwnerTable owners = new OwnerTable();
   private final Set<String> logged = ConcurrentHashMap.newKeySet();
   private final Pulse pulse;
-private final Journal journal;
-private volatile @Nullable Settings lastSettings;
+  private final Journal journal;
+  private volatile @Nullable Settings lastSettings;
 
-/** The generation of a communicator whose executors have been found frozen or spoilt. */
-private volatile long condemned;
+  /** The generation of a communicator whose executors have been found frozen or spoilt. */
+  private volatile long condemned;
 
   // The rest is guarded by the turn.
   private final Turn turn = new Turn();
   private final Muster muster;
   private final Stages stages;
-private final Bootstrap bootstrap;
+  private final Bootstrap bootstrap;
   private @Nullable Connection connection;
-  
 
   private Cluster(SparkContext context) {
     this.context = context;
     directory = new ExecutorDirectory(context);
     pulse = new Pulse(context);
-journal = new Journal(context.env());
-muster = new Muster(context, directory, pulse, journal);
-stages = new Stages(context, directory, pulse, journal);
-bootstrap = new Bootstrap(stages, muster);
+    journal = new Journal(context.env());
+    muster = new Muster(context, directory, pulse, journal);
+    stages = new Stages(context, directory, pulse, journal);
+    bootstrap = new Bootstrap(stages, muster);
     context.addSparkListener(
         new SparkListener() {
           @Override
@@ -98,9 +96,11 @@ bootstrap = new Bootstrap(stages, muster);
     return context;
   }
 
-  public Journal journal() { return journal; }
+  public Journal journal() {
+    return journal;
+  }
 
-/** What a task must tell its executor. */
+  /** What a task must tell its executor. */
   public Briefing briefing(Settings settings) {
     lastSettings = settings;
     return new Briefing(id, settings, owners.snapshot());
@@ -150,54 +150,63 @@ bootstrap = new Bootstrap(stages, muster);
   private <T> T retrying(
       Settings settings, String description, Retry retry, Function<Layout, Optional<T>> attempt) {
     settings.warnings().stream().filter(logged::add).forEach(LOG::warn);
-    return journal.operation(settings, description, () -> attempts(settings, description, retry, attempt));
-}
+    return journal.operation(
+        settings, description, () -> attempts(settings, description, retry, attempt));
+  }
 
-private <T> T attempts(Settings settings, String description, Retry retry, Function<Layout, Optional<T>> attempt) {
-  int losses = 0;
-  int falseStarts = 0;
-  boolean displaced = false;
-  while (true) {
-    Layout layout = null;
-    // Sessions with different settings could replace each other's communicator for ever. So one
-    // that has been displaced keeps the turn while it prepares.
-    try (Turn.Held unused = displaced ? turn.take(description, scheduling(settings)) : () -> {}) {
-      layout = layout(settings, description);
-      Optional<T> result = attempt.apply(layout);
-      if (result.isPresent()) { return result.get(); }
-      displaced = true;
-    } catch (NotStartedException e) {
-      pauseOrThrow(e, description, ++falseStarts, MAX_FALSE_STARTS);
-    } catch (RankLostException e) {
-      boolean mayHaveStarted = layout != null && retry == Retry.IF_NOT_STARTED;
-      pauseOrThrow(e, description, ++losses, mayHaveStarted ? 0 : settings.get(Settings.MAX_RETRIES));
-    } catch (CollectiveTimeoutException | FatalGpuException e) {
-      if (layout != null) { condemned = layout.generation(); }
-      throw e;
+  private <T> T attempts(
+      Settings settings, String description, Retry retry, Function<Layout, Optional<T>> attempt) {
+    int losses = 0;
+    int falseStarts = 0;
+    boolean displaced = false;
+    while (true) {
+      Layout layout = null;
+      // Sessions with different settings could replace each other's communicator for ever. So one
+      // that has been displaced keeps the turn while it prepares.
+      try (Turn.Held unused = displaced ? turn.take(description, scheduling(settings)) : () -> {}) {
+        layout = layout(settings, description);
+        Optional<T> result = attempt.apply(layout);
+        if (result.isPresent()) {
+          return result.get();
+        }
+        displaced = true;
+      } catch (NotStartedException e) {
+        pauseOrThrow(e, description, ++falseStarts, MAX_FALSE_STARTS);
+      } catch (RankLostException e) {
+        boolean mayHaveStarted = layout != null && retry == Retry.IF_NOT_STARTED;
+        pauseOrThrow(
+            e, description, ++losses, mayHaveStarted ? 0 : settings.get(Settings.MAX_RETRIES));
+      } catch (CollectiveTimeoutException | FatalGpuException e) {
+        if (layout != null) {
+          condemned = layout.generation();
+        }
+        throw e;
+      }
     }
   }
-}
 
-private void pauseOrThrow(LockstepException failure, String description, int count, int limit) {
-  if (count > limit) { throw failure; }
-  LOG.warn("Trying '{}' again on a new communicator. {}", description, failure.getMessage());
-  journal.retried();
-  LockSupport.parkNanos(RETRY_PAUSE.multipliedBy(count - 1).toNanos());
-}
+  private void pauseOrThrow(LockstepException failure, String description, int count, int limit) {
+    if (count > limit) {
+      throw failure;
+    }
+    LOG.warn("Trying '{}' again on a new communicator. {}", description, failure.getMessage());
+    journal.retried();
+    LockSupport.parkNanos(RETRY_PAUSE.multipliedBy(count - 1).toNanos());
+  }
 
-/** For a job that is taking its time: throws if one of these ranks is frozen or cut off. */
-public void checkAnswering(Layout layout, Settings settings, String description) {
-  Set<String> ids = directory.ids();
-  List<ExecutorInfo> places = layout.executorOfEachRank();
-  for (int rank = 0; rank < places.size(); rank++) {
-    String executor = places.get(rank).id();
-    if (ids.contains(executor) && pulse.silence(executor).compareTo(settings.patience()) > 0) {
-      throw Stages.frozen(layout.describe(rank), settings.patience(), description);
+  /** For a job that is taking its time: throws if one of these ranks is frozen or cut off. */
+  public void checkAnswering(Layout layout, Settings settings, String description) {
+    Set<String> ids = directory.ids();
+    List<ExecutorInfo> places = layout.executorOfEachRank();
+    for (int rank = 0; rank < places.size(); rank++) {
+      String executor = places.get(rank).id();
+      if (ids.contains(executor) && pulse.silence(executor).compareTo(settings.patience()) > 0) {
+        throw Stages.frozen(layout.describe(rank), settings.patience(), description);
+      }
     }
   }
-}
 
-/** An id for data on the ranks. It is freed by {@link #free}, or some time after its owner. */
+  /** An id for data on the ranks. It is freed by {@link #free}, or some time after its owner. */
   public long own(Object owner, String description) {
     return owners.add(owner, description);
   }
@@ -229,60 +238,73 @@ public void checkAnswering(Layout layout, Settings settings, String description)
 
   /** What is allocated on each executor. */
   public Map<ExecutorInfo, List<LiveBuffers>> liveBuffers(Settings settings) {
-    return onEachExecutor(settings, "list buffers", executors -> (state, index, run) -> state.liveBuffers());
-}
+    return onEachExecutor(
+        settings, "list buffers", executors -> (state, index, run) -> state.liveBuffers());
+  }
 
-/** Runs one task on each executor, with no communicator. Task i is on the i-th of those given. */
-public <T> Map<ExecutorInfo, T> onEachExecutor(Settings settings, String description, Function<List<ExecutorInfo>, StageTask<T>> task) {
-  checkRunning(context);
-  for (int losses = 1; ; losses++) {
+  /** Runs one task on each executor, with no communicator. Task i is on the i-th of those given. */
+  public <T> Map<ExecutorInfo, T> onEachExecutor(
+      Settings settings, String description, Function<List<ExecutorInfo>, StageTask<T>> task) {
+    checkRunning(context);
+    for (int losses = 1; ; losses++) {
+      Deadline deadline = scheduling(settings);
+      try (var unused = turn.take(description, deadline)) {
+        List<ExecutorInfo> executors = muster.executors(settings, deadline);
+        Map<ExecutorInfo, T> results = new LinkedHashMap<>();
+        stages
+            .run(
+                Stage.of(description, Stage.Kind.SET_UP, executors, briefing(settings)),
+                task.apply(executors))
+            .forEach(result -> results.put(executors.get(results.size()), result));
+        return results;
+      } catch (NotStartedException | RankLostException e) {
+        pauseOrThrow(e, description, losses, settings.get(Settings.MAX_RETRIES));
+      }
+    }
+  }
+
+  /** The communicator as it is, or a new one if it has failed or the executors have changed. */
+  private Layout layout(Settings settings, String description) {
+    checkRunning(context);
     Deadline deadline = scheduling(settings);
     try (var unused = turn.take(description, deadline)) {
-      List<ExecutorInfo> executors = muster.executors(settings, deadline);
-      Map<ExecutorInfo, T> results = new LinkedHashMap<>();
-      stages.run(Stage.of(description, Stage.Kind.SET_UP, executors, briefing(settings)), task.apply(executors))
-          .forEach(result -> results.put(executors.get(results.size()), result));
-      return results;
-    } catch (NotStartedException | RankLostException e) {
-      pauseOrThrow(e, description, losses, settings.get(Settings.MAX_RETRIES));
+      if (connection == null
+          || connection.layout().generation() == condemned
+          || !connection.settings().bootstrapsLike(settings)
+          || executorsDifferFrom(connection.layout())) {
+        connection = null;
+        connection = new Connection(connect(settings, deadline), settings);
+        journal.connected(connection.layout().size());
+        logOnce(connection.layout().plan());
+      }
+      return connection.layout();
     }
   }
-}
 
-/** The communicator as it is, or a new one if it has failed or the executors have changed. */
-private Layout layout(Settings settings, String description) {
-  checkRunning(context);
-  Deadline deadline = scheduling(settings);
-  try (var unused = turn.take(description, deadline)) {
-    if (connection == null || connection.layout().generation() == condemned || !connection.settings().bootstrapsLike(settings) || executorsDifferFrom(connection.layout())) {
-      connection = null;
-      connection = new Connection(connect(settings, deadline), settings);
-      journal.connected(connection.layout().size());
-      logOnce(connection.layout().plan());
-    }
-    return connection.layout();
-  }
-}
-
-private Layout connect(Settings settings, Deadline deadline) {
-  try {
-    return bootstrap.run(briefing(settings), deadline);
-  } catch (LockstepException e) {
-    boolean interrupted = Thread.interrupted();
+  private Layout connect(Settings settings, Deadline deadline) {
     try {
-      sweep("stop listening", settings, (state, index, run) -> {
-        state.joining().close();
-        return true;
-      });
-    } catch (LockstepException alsoFailed) {
-      e.addSuppressed(alsoFailed);
+      return bootstrap.run(briefing(settings), deadline);
+    } catch (LockstepException e) {
+      boolean interrupted = Thread.interrupted();
+      try {
+        sweep(
+            "stop listening",
+            settings,
+            (state, index, run) -> {
+              state.joining().close();
+              return true;
+            });
+      } catch (LockstepException alsoFailed) {
+        e.addSuppressed(alsoFailed);
+      }
+      if (interrupted) {
+        Thread.currentThread().interrupt();
+      }
+      throw e;
     }
-    if (interrupted) { Thread.currentThread().interrupt(); }
-    throw e;
   }
-}
 
-/** Empty if another thread has replaced the communicator meanwhile. */
+  /** Empty if another thread has replaced the communicator meanwhile. */
   private <T extends @Nullable Object> Optional<List<T>> runOn(
       Layout layout, Settings settings, String description, RankJob<T> job) {
     long generation = layout.generation();
@@ -293,13 +315,16 @@ private Layout connect(Settings settings, Deadline deadline) {
                 .rank(tokens[rank])
                 .orElseThrow(() -> new NotStartedException("Rank " + rank + " has ended.", null))
                 .run(generation, run, settings, job);
-    try (var unused = turn.take(description, scheduling(settings))) { if (connection == null || connection.layout().generation() != generation) {
+    try (var unused = turn.take(description, scheduling(settings))) {
+      if (connection == null || connection.layout().generation() != generation) {
         return Optional.empty();
       }
       try {
         return Optional.of(
             stages.run(
-                Stage.of(description, Stage.Kind.RUN, layout.executorOfEachRank(), briefing(settings)), task));
+                Stage.of(
+                    description, Stage.Kind.RUN, layout.executorOfEachRank(), briefing(settings)),
+                task));
       } catch (LockstepException e) {
         connection = null;
         throw e;
@@ -308,16 +333,26 @@ private Layout connect(Settings settings, Deadline deadline) {
   }
 
   /** Tidies up on the executors, and gives up soon if one of them is busy or frozen. */
-private void sweep(String description, Settings settings, StageTask<Boolean> task) {
-  List<ExecutorInfo> executors = context.isStopped() ? List.of() : directory.ready();
-  if (!executors.isEmpty()) {
-    stages.run(new Stage(description, Stage.Kind.SET_UP, executors, briefing(settings), Deadline.after(SWEEP_TIME), SWEEP_TIME), task);
+  private void sweep(String description, Settings settings, StageTask<Boolean> task) {
+    List<ExecutorInfo> executors = context.isStopped() ? List.of() : directory.ready();
+    if (!executors.isEmpty()) {
+      stages.run(
+          new Stage(
+              description,
+              Stage.Kind.SET_UP,
+              executors,
+              briefing(settings),
+              Deadline.after(SWEEP_TIME),
+              SWEEP_TIME),
+          task);
+    }
   }
-}
 
-private static Deadline scheduling(Settings settings) { return Deadline.after(settings.get(Settings.SCHEDULING_TIMEOUT)); }
+  private static Deadline scheduling(Settings settings) {
+    return Deadline.after(settings.get(Settings.SCHEDULING_TIMEOUT));
+  }
 
-private boolean executorsDifferFrom(Layout layout) {
+  private boolean executorsDifferFrom(Layout layout) {
     List<ExecutorInfo> executors = layout.executors();
     Set<String> ids = directory.ids();
     boolean sameIds =

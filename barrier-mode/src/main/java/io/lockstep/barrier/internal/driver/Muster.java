@@ -1,12 +1,10 @@
 package io.lockstep.barrier.internal.driver;
 
 import io.lockstep.barrier.internal.observe.Journal;
-import io.lockstep.barrier.internal.spark.Pulse;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 import io.lockstep.barrier.internal.plan.ExecutorInfo;
 import io.lockstep.barrier.internal.settings.Settings;
 import io.lockstep.barrier.internal.spark.ExecutorDirectory;
+import io.lockstep.barrier.internal.spark.Pulse;
 import io.lockstep.core.LockstepException;
 import io.lockstep.core.internal.util.Deadline;
 import java.time.Duration;
@@ -16,27 +14,30 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.apache.spark.SparkConf;
 import org.apache.spark.SparkContext;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Waits for executors. Spark starts jobs before they have all registered, so the first operation
- * waits a while for the configured number. Later ones take whichever there are, once each has shown that it is not frozen.
+ * waits a while for the configured number. Later ones take whichever there are, once each has shown
+ * that it is not frozen.
  */
 final class Muster {
   private static final Logger LOG = LoggerFactory.getLogger(Muster.class);
-private static final Pattern LOCAL_CLUSTER = Pattern.compile("local-cluster\\[\\s*(\\d+).*");
+  private static final Pattern LOCAL_CLUSTER = Pattern.compile("local-cluster\\[\\s*(\\d+).*");
   private static final Duration FIRST_WAIT = Duration.ofSeconds(30);
   private static final Duration ANSWER_TIME = Duration.ofSeconds(1);
-private static final Duration POLL = Duration.ofMillis(20);
+  private static final Duration POLL = Duration.ofMillis(20);
 
   private final SparkContext context;
   private final ExecutorDirectory directory;
   private final Pulse pulse;
-private final Journal journal;
-private boolean mustered;
+  private final Journal journal;
+  private boolean mustered;
 
   Muster(SparkContext context, ExecutorDirectory directory, Pulse pulse, Journal journal) {
-this.pulse = pulse;
-this.journal = journal;
+    this.pulse = pulse;
+    this.journal = journal;
     this.context = context;
     this.directory = directory;
   }
@@ -49,24 +50,34 @@ this.journal = journal;
     }
     Deadline patience = Deadline.after(FIRST_WAIT);
     pulse.askAll(directory.ids());
-while (true) {
-  List<ExecutorInfo> ready = directory.ready();
-  List<ExecutorInfo> silent = ready.stream().filter(each -> !pulse.silence(each.id()).isZero()).toList();
-  if (!ready.isEmpty() && silent.isEmpty() && (mustered || isComplete(ready, conf) || patience.hasPassed() || deadline.hasPassed())) {
-    mustered = true;
-    return ready;
-  }
-  for (ExecutorInfo executor : silent) {
-    Duration silence = pulse.silence(executor.id());
-    if (silence.compareTo(settings.patience()) > 0) {
-      replace(executor, "It has not answered the driver for %ds (%s).".formatted(silence.toSeconds(), Settings.TIMEOUT.key()));
-    } else if (deadline.hasPassed() && silence.compareTo(ANSWER_TIME) > 0) {
-      throw new SchedulingException("Waited %s for %s, which does not answer the driver. See whether its process is frozen or cut off, or raise %s."
-          .formatted(deadline, executor, Settings.SCHEDULING_TIMEOUT.key()));
-    }
-  }
-  if (ready.isEmpty() && deadline.hasPassed()) {
-throw new SchedulingException(
+    while (true) {
+      List<ExecutorInfo> ready = directory.ready();
+      List<ExecutorInfo> silent =
+          ready.stream().filter(each -> !pulse.silence(each.id()).isZero()).toList();
+      if (!ready.isEmpty()
+          && silent.isEmpty()
+          && (mustered
+              || isComplete(ready, conf)
+              || patience.hasPassed()
+              || deadline.hasPassed())) {
+        mustered = true;
+        return ready;
+      }
+      for (ExecutorInfo executor : silent) {
+        Duration silence = pulse.silence(executor.id());
+        if (silence.compareTo(settings.patience()) > 0) {
+          replace(
+              executor,
+              "It has not answered the driver for %ds (%s)."
+                  .formatted(silence.toSeconds(), Settings.TIMEOUT.key()));
+        } else if (deadline.hasPassed() && silence.compareTo(ANSWER_TIME) > 0) {
+          throw new SchedulingException(
+              "Waited %s for %s, which does not answer the driver. See whether its process is frozen or cut off, or raise %s."
+                  .formatted(deadline, executor, Settings.SCHEDULING_TIMEOUT.key()));
+        }
+      }
+      if (ready.isEmpty() && deadline.hasPassed()) {
+        throw new SchedulingException(
             "No executor registered within %s. See that the cluster has the cores, memory and GPUs that the application asks for, or raise %s."
                 .formatted(deadline, Settings.SCHEDULING_TIMEOUT.key()));
       }
@@ -78,12 +89,12 @@ throw new SchedulingException(
   }
 
   void replace(ExecutorInfo executor, String reason) {
-  LOG.warn("Asking Spark to replace {}. {}", executor, reason);
-  journal.replacedAnExecutor();
-  directory.replace(executor, reason);
-}
+    LOG.warn("Asking Spark to replace {}. {}", executor, reason);
+    journal.replacedAnExecutor();
+    directory.replace(executor, reason);
+  }
 
-private boolean isComplete(List<ExecutorInfo> ready, SparkConf conf) {
+  private boolean isComplete(List<ExecutorInfo> ready, SparkConf conf) {
     if (ready.size() < directory.ids().size()) {
       return false;
     }

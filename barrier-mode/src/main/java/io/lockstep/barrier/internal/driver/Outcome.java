@@ -1,7 +1,5 @@
 package io.lockstep.barrier.internal.driver;
 
-import io.lockstep.core.LockstepException;
-import io.lockstep.core.internal.util.Serialization;
 import java.io.Serializable;
 import org.jspecify.annotations.Nullable;
 
@@ -18,5 +16,4 @@ public sealed interface Outcome extends Serializable {
 
   /** The task threw. */
   record Failed(Throwable error) implements Outcome {}
-
 }

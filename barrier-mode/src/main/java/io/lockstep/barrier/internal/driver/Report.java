@@ -1,16 +1,21 @@
 package io.lockstep.barrier.internal.driver;
 
 import io.lockstep.core.LockstepException;
+import io.lockstep.core.internal.observe.Span;
 import io.lockstep.core.internal.observe.Tracer;
 import io.lockstep.core.internal.util.Serialization;
-import io.lockstep.core.internal.observe.Span;
 import java.io.Serializable;
 import java.util.List;
+
 /** What a task sends the driver: its outcome, and its part of the trace. */
 public record Report(Outcome outcome, List<Span> spans, long droppedSpans) implements Serializable {
-  public Report(Outcome outcome) { this(outcome, List.of(), 0); }
+  public Report(Outcome outcome) {
+    this(outcome, List.of(), 0);
+  }
 
-  public Report(Outcome outcome, Tracer tracer) { this(outcome, tracer.spans(), tracer.dropped()); }
+  public Report(Outcome outcome, Tracer tracer) {
+    this(outcome, tracer.spans(), tracer.dropped());
+  }
 
   /** Never throws: what cannot be serialized becomes a failure that can. */
   public byte[] toBytes() {
@@ -18,7 +23,11 @@ public record Report(Outcome outcome, List<Span> spans, long droppedSpans) imple
       return Serialization.toBytes(this, "A rank's result");
     } catch (IllegalArgumentException e) {
       Throwable original = outcome instanceof Outcome.Failed failed ? failed.error() : e;
-      var plain = new LockstepException(outcome instanceof Outcome.Failed ? original.toString() : String.valueOf(e.getMessage()));
+      var plain =
+          new LockstepException(
+              outcome instanceof Outcome.Failed
+                  ? original.toString()
+                  : String.valueOf(e.getMessage()));
       plain.setStackTrace(original.getStackTrace());
       return new Report(new Outcome.Failed(plain), spans, droppedSpans).toBytes();
     }

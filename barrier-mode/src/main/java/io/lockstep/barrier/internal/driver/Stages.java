@@ -1,17 +1,14 @@
 package io.lockstep.barrier.internal.driver;
 
-import io.lockstep.barrier.internal.observe.Journal;
-import io.lockstep.barrier.internal.spark.Pulse;
-import io.lockstep.core.CollectiveTimeoutException;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
-import io.lockstep.barrier.internal.executor.Briefing;
 import io.lockstep.barrier.internal.executor.NotStartedException;
+import io.lockstep.barrier.internal.observe.Journal;
 import io.lockstep.barrier.internal.plan.ExecutorInfo;
 import io.lockstep.barrier.internal.settings.Settings;
 import io.lockstep.barrier.internal.spark.ExecutorDirectory;
 import io.lockstep.barrier.internal.spark.Job;
+import io.lockstep.barrier.internal.spark.Pulse;
 import io.lockstep.barrier.internal.spark.StartedJobs;
+import io.lockstep.core.CollectiveTimeoutException;
 import io.lockstep.core.LockstepException;
 import io.lockstep.core.RankLostException;
 import io.lockstep.core.internal.util.Deadline;
@@ -28,6 +25,8 @@ import java.util.concurrent.locks.LockSupport;
 import java.util.stream.IntStream;
 import org.apache.spark.SparkContext;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Runs barrier stages with each task on a chosen executor. One thread uses it at a time. */
 final class Stages {
@@ -62,13 +61,22 @@ final class Stages {
   <T extends @Nullable Object> List<T> run(Stage stage, StageTask<T> task) {
     byte[] serialized = Serialization.toBytes(task, "The function");
     List<Integer> all = IntStream.range(0, stage.places().size()).boxed().toList();
-    Map<String, String> properties = Map.of("spark.job.description", "Lockstep: " + stage.description(), "spark.job.interruptOnCancel", "true");
+    Map<String, String> properties =
+        Map.of(
+            "spark.job.description",
+            "Lockstep: " + stage.description(),
+            "spark.job.interruptOnCancel",
+            "true");
     var wait = new SlotWait(stage);
     for (int misses = 0; ; misses++) {
-      var rdd = new BarrierRdd(context, stage.description(), stage.places(), stage.briefing(), serialized, ++runs);
+      var rdd =
+          new BarrierRdd(
+              context, stage.description(), stage.places(), stage.briefing(), serialized, ++runs);
       try (var job = new Job(rdd, all, new OnlyRow(), properties)) {
         Optional<List<T>> results = new Submission<T>(stage, wait).await(job);
-        if (results.isPresent()) { return results.get(); }
+        if (results.isPresent()) {
+          return results.get();
+        }
       }
       wait.check();
       LockSupport.parkNanos(TICK.multipliedBy(Math.min(misses, 5)).toNanos());
@@ -78,13 +86,15 @@ final class Stages {
   static CollectiveTimeoutException frozen(String who, Duration patience, String description) {
     return new CollectiveTimeoutException(
         ("'%s' timed out: %s has not answered the driver for %s. See whether its process is frozen, cut off or collecting"
-            + " garbage, or raise %s. If it stays silent, the next operation replaces it.")
-        .formatted(description, who, Deadline.after(patience), Settings.TIMEOUT.key()));
+                + " garbage, or raise %s. If it stays silent, the next operation replaces it.")
+            .formatted(description, who, Deadline.after(patience), Settings.TIMEOUT.key()));
   }
 
   private record OnlyRow() implements Job.Task<byte[]> {
     @Override
-    public byte[] run(Iterator<byte[]> rows) { return rows.next(); }
+    public byte[] run(Iterator<byte[]> rows) {
+      return rows.next();
+    }
   }
 
   /** A stage's wait for its slots, over all of its submissions. */
@@ -94,24 +104,37 @@ final class Stages {
     private @Nullable ExecutorInfo full;
     private boolean announced;
 
-    SlotWait(Stage stage) { this.stage = stage; }
+    SlotWait(Stage stage) {
+      this.stage = stage;
+    }
 
     void check() {
       if (stage.scheduling().hasPassed()) {
-        throw new SchedulingException("Spark did not schedule '%s' within %s. %s Let those jobs finish, or raise %s."
-            .formatted(stage.description(), stage.scheduling(), reason(), Settings.SCHEDULING_TIMEOUT.key()));
+        throw new SchedulingException(
+            "Spark did not schedule '%s' within %s. %s Let those jobs finish, or raise %s."
+                .formatted(
+                    stage.description(),
+                    stage.scheduling(),
+                    reason(),
+                    Settings.SCHEDULING_TIMEOUT.key()));
       }
       if (!announced && quiet.hasPassed()) {
         announced = true;
-        LOG.warn("'{}' is waiting for slots, for at most {}. {}", stage.description(), stage.scheduling(), reason());
+        LOG.warn(
+            "'{}' is waiting for slots, for at most {}. {}",
+            stage.description(),
+            stage.scheduling(),
+            reason());
       }
     }
 
     private String reason() {
       List<String> busy = directory.busyStages();
-      return "Its %d tasks must start together, each on its own rank's executor, and %s%s.".formatted(stage.places().size(),
-          full == null ? "other jobs hold the slots" : "other jobs keep " + full + " full",
-          busy.isEmpty() ? "" : ": " + String.join(", ", busy.stream().limit(5).toList()));
+      return "Its %d tasks must start together, each on its own rank's executor, and %s%s."
+          .formatted(
+              stage.places().size(),
+              full == null ? "other jobs hold the slots" : "other jobs keep " + full + " full",
+              busy.isEmpty() ? "" : ": " + String.join(", ", busy.stream().limit(5).toList()));
     }
   }
 
@@ -132,24 +155,36 @@ final class Stages {
 
     /** The results in order; empty if a task was misplaced, in which case no rank began. */
     Optional<List<T>> await(Job job) {
-      while (results.size() + failures.size() < places.size() && (grace == null || !grace.hasPassed())) {
+      while (results.size() + failures.size() < places.size()
+          && (grace == null || !grace.hasPassed())) {
         Job.Event event = job.next(TICK).orElse(null);
         if (event instanceof Job.Result result) {
-          if (!take(result.index(), Serialization.fromBytes(result.bytes()))) { return Optional.empty(); }
+          if (!take(result.index(), Serialization.fromBytes(result.bytes()))) {
+            return Optional.empty();
+          }
         } else if (event instanceof Job.Aborted aborted) {
           throw explain(aborted.error());
         } else {
           watch(!results.isEmpty() || !failures.isEmpty() || started.contains(job.id()));
         }
       }
-      if (!failures.isEmpty()) { throw Verdict.of(failures, places); }
+      if (!failures.isEmpty()) {
+        throw Verdict.of(failures, places);
+      }
       return Optional.of(new ArrayList<>(results.values()));
     }
 
-    @SuppressWarnings({"unchecked", "NullAway"}) // The value is what this stage's own task returned.
+    @SuppressWarnings({
+      "unchecked",
+      "NullAway"
+    }) // The value is what this stage's own task returned.
     private boolean take(int index, Report report) {
       if (stage.kind() == Stage.Kind.RUN) {
-        journal.add(stage.briefing().settings(), stage.describe(index), report.spans(), report.droppedSpans());
+        journal.add(
+            stage.briefing().settings(),
+            stage.describe(index),
+            report.spans(),
+            report.droppedSpans());
       }
       if (report.outcome() instanceof Outcome.Done done) {
         results.put(index, (T) done.value());
@@ -164,17 +199,30 @@ final class Stages {
     }
 
     private void watch(boolean begun) {
-      if (context.isStopped()) { throw stopped(null); }
+      if (context.isStopped()) {
+        throw stopped(null);
+      }
       if (!begun) {
         Optional<Integer> gone = gone();
         if (gone.isPresent()) {
-          throw new NotStartedException("Lost %s before '%s' began.".formatted(stage.describe(gone.get()), stage.description()), null);
+          throw new NotStartedException(
+              "Lost %s before '%s' began."
+                  .formatted(stage.describe(gone.get()), stage.description()),
+              null);
         }
         wait.check();
       }
-      List<Integer> pending = IntStream.range(0, places.size()).filter(task -> !results.containsKey(task) && !failures.containsKey(task)).boxed().toList();
-      List<Integer> silent = pending.stream().filter(task -> pulse.silence(places.get(task).id()).compareTo(stage.patience()) > 0).toList();
-      boolean aRankWillTell = begun && stage.kind() == Stage.Kind.RUN && silent.size() < pending.size();
+      List<Integer> pending =
+          IntStream.range(0, places.size())
+              .filter(task -> !results.containsKey(task) && !failures.containsKey(task))
+              .boxed()
+              .toList();
+      List<Integer> silent =
+          pending.stream()
+              .filter(task -> pulse.silence(places.get(task).id()).compareTo(stage.patience()) > 0)
+              .toList();
+      boolean aRankWillTell =
+          begun && stage.kind() == Stage.Kind.RUN && silent.size() < pending.size();
       if (!silent.isEmpty() && failures.isEmpty() && !aRankWillTell) {
         throw frozen(stage.describe(silent.get(0)), stage.patience(), stage.description());
       }
@@ -182,10 +230,15 @@ final class Stages {
 
     /** Tasks report their own failures, so Spark gives up only on a loss or a cancellation. */
     private LockstepException explain(Throwable error) {
-      if (context.isStopped()) { return stopped(error); }
+      if (context.isStopped()) {
+        return stopped(error);
+      }
       Optional<Integer> gone = gone();
       if (gone.isPresent()) {
-        var lost = new RankLostException("Lost %s during '%s'. Its executor's log should say why.".formatted(stage.describe(gone.get()), stage.description()));
+        var lost =
+            new RankLostException(
+                "Lost %s during '%s'. Its executor's log should say why."
+                    .formatted(stage.describe(gone.get()), stage.description()));
         lost.addSuppressed(error);
         failures.putIfAbsent(gone.get(), lost);
       } else {
@@ -193,17 +246,22 @@ final class Stages {
         failures.values().removeIf(Verdict::isRetryable);
       }
       return failures.isEmpty()
-          ? new LockstepException("Spark ended '%s': %s".formatted(stage.description(), error.getMessage()), error)
+          ? new LockstepException(
+              "Spark ended '%s': %s".formatted(stage.description(), error.getMessage()), error)
           : Verdict.of(failures, places);
     }
 
     private LockstepException stopped(@Nullable Throwable error) {
-      return new LockstepException("The SparkContext was stopped during '%s'.".formatted(stage.description()), error);
+      return new LockstepException(
+          "The SparkContext was stopped during '%s'.".formatted(stage.description()), error);
     }
 
     private Optional<Integer> gone() {
       Set<String> ids = directory.ids();
-      return IntStream.range(0, places.size()).boxed().filter(task -> !ids.contains(places.get(task).id())).findFirst();
+      return IntStream.range(0, places.size())
+          .boxed()
+          .filter(task -> !ids.contains(places.get(task).id()))
+          .findFirst();
     }
   }
 }

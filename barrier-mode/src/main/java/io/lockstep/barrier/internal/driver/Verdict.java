@@ -1,6 +1,5 @@
 package io.lockstep.barrier.internal.driver;
 
-import io.lockstep.core.internal.net.UnreachablePeerException;
 import io.lockstep.barrier.internal.executor.NotStartedException;
 import io.lockstep.barrier.internal.plan.ExecutorInfo;
 import io.lockstep.core.CollectiveMismatchException;
@@ -8,6 +7,7 @@ import io.lockstep.core.CollectiveTimeoutException;
 import io.lockstep.core.CommunicatorAbortedException;
 import io.lockstep.core.LockstepException;
 import io.lockstep.core.RankLostException;
+import io.lockstep.core.internal.net.UnreachablePeerException;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
@@ -21,7 +21,8 @@ public final class Verdict {
       List.of(
           NotStartedException.class,
           CommunicatorAbortedException.class,
-          RankLostException.class, UnreachablePeerException.class,
+          RankLostException.class,
+          UnreachablePeerException.class,
           CollectiveTimeoutException.class,
           CollectiveMismatchException.class);
 
@@ -50,9 +51,11 @@ public final class Verdict {
     return remote;
   }
 
-  static boolean isRetryable(Throwable failure) { return failure instanceof NotStartedException || failure instanceof RankLostException; }
+  static boolean isRetryable(Throwable failure) {
+    return failure instanceof NotStartedException || failure instanceof RankLostException;
+  }
 
-private static int weight(Throwable failure) {
+  private static int weight(Throwable failure) {
     // A future's get and join wrap what the communicator threw.
     Throwable inner =
         failure instanceof LockstepException || failure.getCause() == null

@@ -1,16 +1,16 @@
 package io.lockstep.barrier.internal.executor;
 
 import io.lockstep.barrier.internal.observe.RankLogs;
-import io.lockstep.barrier.internal.spark.Metrics;
-import io.lockstep.core.internal.observe.Totals;
-import io.lockstep.core.internal.observe.Tracer;
-import io.lockstep.core.internal.observe.Span;
 import io.lockstep.barrier.internal.plan.Seat;
 import io.lockstep.barrier.internal.settings.Settings;
+import io.lockstep.barrier.internal.spark.Metrics;
 import io.lockstep.core.internal.memory.Allocation;
 import io.lockstep.core.internal.memory.LiveBuffers;
 import io.lockstep.core.internal.memory.MemoryPool;
 import io.lockstep.core.internal.memory.RankMemory;
+import io.lockstep.core.internal.observe.Span;
+import io.lockstep.core.internal.observe.Totals;
+import io.lockstep.core.internal.observe.Tracer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -29,23 +29,29 @@ public final class ExecutorState {
   private final Map<Integer, Rank> ranks = new TreeMap<>();
   private final Joining joining = new Joining();
   private final Totals totals = new Totals();
-private final RankLogs logs = new RankLogs();
-private volatile Settings settings;
+  private final RankLogs logs = new RankLogs();
+  private volatile Settings settings;
   private Owners owners = Owners.NONE;
   private long parts;
-private long lastRun;
+  private long lastRun;
 
   private ExecutorState(Settings settings) {
     this.settings = settings;
-new Metrics("executor")
-  .gauge("collectives", () -> totals.count(Span.Kind.COLLECTIVE))
-  .gauge("collectiveMillis", () -> totals.nanos(Span.Kind.COLLECTIVE) / 1_000_000)
-  .gauge("partitionsLoaded", () -> totals.count(Span.Kind.LOAD))
-  .gauge("loadMillis", () -> totals.nanos(Span.Kind.LOAD) / 1_000_000)
-  .gauge("hostBytes", host::usedBytes)
-  .gauge("gpuBytes", () -> ranks().stream().flatMap(rank -> rank.memory().openedGpu().stream()).mapToLong(MemoryPool::usedBytes).sum())
-  .publish(SparkEnv.get());
-}
+    new Metrics("executor")
+        .gauge("collectives", () -> totals.count(Span.Kind.COLLECTIVE))
+        .gauge("collectiveMillis", () -> totals.nanos(Span.Kind.COLLECTIVE) / 1_000_000)
+        .gauge("partitionsLoaded", () -> totals.count(Span.Kind.LOAD))
+        .gauge("loadMillis", () -> totals.nanos(Span.Kind.LOAD) / 1_000_000)
+        .gauge("hostBytes", host::usedBytes)
+        .gauge(
+            "gpuBytes",
+            () ->
+                ranks().stream()
+                    .flatMap(rank -> rank.memory().openedGpu().stream())
+                    .mapToLong(MemoryPool::usedBytes)
+                    .sum())
+        .publish(SparkEnv.get());
+  }
 
   /** This executor's state, brought up to date. */
   public static ExecutorState of(Briefing briefing) {
@@ -62,25 +68,29 @@ new Metrics("executor")
     if (state != null) {
       state.joining.close();
       state.ranks().forEach(Rank::retire);
-state.logs.close();
+      state.logs.close();
     }
   }
 
   /**
- * Whether a stage may still run. Spark keeps a barrier job that lacked slots even after it was
- * cancelled, and submits it again later, when it would disturb the stages that came after it.
- */
-public synchronized boolean admits(long run) {
-  lastRun = Math.max(lastRun, run);
-  return run == lastRun;
-}
+   * Whether a stage may still run. Spark keeps a barrier job that lacked slots even after it was
+   * cancelled, and submits it again later, when it would disturb the stages that came after it.
+   */
+  public synchronized boolean admits(long run) {
+    lastRun = Math.max(lastRun, run);
+    return run == lastRun;
+  }
 
-/** A tracer for one task. */
-public Tracer tracer(Settings ofTask) { return new Tracer(totals, ofTask.isSet(Settings.TRACE)); }
+  /** A tracer for one task. */
+  public Tracer tracer(Settings ofTask) {
+    return new Tracer(totals, ofTask.isSet(Settings.TRACE));
+  }
 
-RankLogs logs() { return logs; }
+  RankLogs logs() {
+    return logs;
+  }
 
-public Joining joining() {
+  public Joining joining() {
     return joining;
   }
 

@@ -1,8 +1,5 @@
 package io.lockstep.barrier.internal.executor;
 
-import io.lockstep.core.internal.cuda.SpoiltGpus;
-import io.lockstep.core.internal.observe.RankLog;
-import java.util.Optional;
 import io.lockstep.barrier.internal.plan.ExecutorInfo;
 import io.lockstep.barrier.internal.plan.Plan;
 import io.lockstep.barrier.internal.plan.Planner;
@@ -14,17 +11,19 @@ import io.lockstep.core.internal.backend.Postbox;
 import io.lockstep.core.internal.comm.World;
 import io.lockstep.core.internal.cuda.Cuda;
 import io.lockstep.core.internal.cuda.GpuSurvey;
+import io.lockstep.core.internal.cuda.SpoiltGpus;
 import io.lockstep.core.internal.embedded.EmbeddedBackend;
 import io.lockstep.core.internal.memory.RankMemory;
 import io.lockstep.core.internal.mpi.MpiBackend;
-import io.lockstep.core.internal.mpi.MpiSettings;
 import io.lockstep.core.internal.nccl.Nccl;
 import io.lockstep.core.internal.nccl.NcclBackend;
 import io.lockstep.core.internal.net.Rendezvous;
 import io.lockstep.core.internal.net.Roster;
 import io.lockstep.core.internal.net.Secret;
+import io.lockstep.core.internal.observe.RankLog;
 import io.lockstep.core.internal.util.Waiter;
 import java.util.List;
+import java.util.Optional;
 import java.util.UUID;
 import org.apache.spark.TaskContext;
 import org.jspecify.annotations.Nullable;
@@ -45,8 +44,14 @@ public final class Joining {
     var opened = new Rendezvous(secret, executors == 1 ? null : Addresses.of(executor, settings));
     rendezvous = opened;
     Optional<String> spoilt = SpoiltGpus.any();
-if (spoilt.isPresent() || !new Planner(settings).needsGpuSurvey(executor)) {
- return new Survey(executor, opened.endpoint(), List.of(), spoilt.orElse("Spark assigned no GPU."), spoilt.isPresent()); }
+    if (spoilt.isPresent() || !new Planner(settings).needsGpuSurvey(executor)) {
+      return new Survey(
+          executor,
+          opened.endpoint(),
+          List.of(),
+          spoilt.orElse("Spark assigned no GPU."),
+          spoilt.isPresent());
+    }
     GpuSurvey found = Cuda.probe(Gpus.libraries(settings));
     String problem = found.problem();
     if (problem == null) {
@@ -84,10 +89,15 @@ if (spoilt.isPresent() || !new Planner(settings).needsGpuSurvey(executor)) {
     World.BackendStarter starter =
         (postbox, wait) -> start(plan, meeting, roster, postbox, rank.memory(), settings, wait);
     RankLog log = state.logs().open(number, settings);
-rank.join(generation, log, () -> World.connect(meeting, roster, number, rank.memory(), starter, waiter),
+    rank.join(
+        generation,
+        log,
+        () -> World.connect(meeting, roster, number, rank.memory(), starter, waiter),
         waiter);
-    log.info("Connected as one of %d ranks, on %s with the %s backend.".formatted(roster.size(), seat.executor(), plan.backend()));
-countJoined(
+    log.info(
+        "Connected as one of %d ranks, on %s with the %s backend."
+            .formatted(roster.size(), seat.executor(), plan.backend()));
+    countJoined(
         meeting,
         roster,
         plan.seats().stream().filter(each -> each.executor().equals(seat.executor())).count());
@@ -113,13 +123,7 @@ countJoined(
     String network = settings.find(Settings.NETWORK_INTERFACE).orElse(null);
     return switch (plan.backend()) {
       case NCCL -> NcclBackend.connect(postbox, memory, Gpus.libraries(settings), network, waiter);
-      case MPI ->
-          MpiBackend.connect(
-              postbox,
-              roster,
-              memory,
-              settings.mpi(),
-              waiter);
+      case MPI -> MpiBackend.connect(postbox, roster, memory, settings.mpi(), waiter);
       case EMBEDDED, AUTO -> new EmbeddedBackend(meeting, roster, postbox.rank(), memory, waiter);
     };
   }

@@ -1,11 +1,8 @@
 package io.lockstep.barrier.internal.executor;
 
-import io.lockstep.core.CollectiveTimeoutException;
-import io.lockstep.core.internal.observe.RankLog;
-import io.lockstep.core.internal.observe.Tracer;
-import org.apache.commons.lang3.exception.ExceptionUtils;
 import io.lockstep.barrier.internal.plan.Seat;
 import io.lockstep.barrier.internal.settings.Settings;
+import io.lockstep.core.CollectiveTimeoutException;
 import io.lockstep.core.LockstepException;
 import io.lockstep.core.Placement;
 import io.lockstep.core.internal.block.ColumnKernels;
@@ -14,12 +11,15 @@ import io.lockstep.core.internal.comm.World;
 import io.lockstep.core.internal.cuda.CudaColumnKernels;
 import io.lockstep.core.internal.memory.MemoryPool;
 import io.lockstep.core.internal.memory.RankMemory;
+import io.lockstep.core.internal.observe.RankLog;
+import io.lockstep.core.internal.observe.Tracer;
 import io.lockstep.core.internal.util.Cores;
 import io.lockstep.core.internal.util.Waiter;
 import java.time.Duration;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Supplier;
+import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.apache.spark.TaskContext;
 import org.jspecify.annotations.Nullable;
 
@@ -41,13 +41,13 @@ public final class Rank {
   private long generation;
   private long lastRun;
   private volatile boolean retired;
-private volatile RankLog log;
+  private volatile RankLog log;
 
   Rank(Seat seat, RankMemory memory) {
     this.seat = seat;
     this.memory = memory;
     this.cores = new Cores(seat.cores());
-this.log = new RankLog(seat.index(), null);
+    this.log = new RankLog(seat.index(), null);
   }
 
   public long token() {
@@ -76,10 +76,16 @@ this.log = new RankLog(seat.index(), null);
   }
 
   /** The log of this rank, under the number that it has now. */
-public RankLog log() { return log; }
+  public RankLog log() {
+    return log;
+  }
 
-public ColumnKernels columnKernels() {
-    return Tracer.kernels(ColumnKernels.class, seat.placement() == Placement.GPU ? new CudaColumnKernels(pool()) : new HostColumnKernels(cores));
+  public ColumnKernels columnKernels() {
+    return Tracer.kernels(
+        ColumnKernels.class,
+        seat.placement() == Placement.GPU
+            ? new CudaColumnKernels(pool())
+            : new HostColumnKernels(cores));
   }
 
   /** Leaves the old communicator, if any, for a new one. */
@@ -91,13 +97,13 @@ public ColumnKernels columnKernels() {
       }
       disconnect();
       generation = newGeneration;
-log = newLog;
-try (var unused = log.enter()) {
-  world = connect.get();
-} catch (LockstepException e) {
-  log.warn("Could not connect: " + e.getMessage());
-  throw e;
-}
+      log = newLog;
+      try (var unused = log.enter()) {
+        world = connect.get();
+      } catch (LockstepException e) {
+        log.warn("Could not connect: " + e.getMessage());
+        throw e;
+      }
     } finally {
       endTurn();
     }
@@ -110,10 +116,12 @@ try (var unused = log.enter()) {
     Waiter arrival =
         Waiter.limitedTo(
                 settings.get(Settings.SCHEDULING_TIMEOUT),
-                deadline -> "An earlier task still uses the rank on %s after %s (%s).".formatted(seat.executor(), deadline, Settings.SCHEDULING_TIMEOUT.key()))
+                deadline ->
+                    "An earlier task still uses the rank on %s after %s (%s)."
+                        .formatted(seat.executor(), deadline, Settings.SCHEDULING_TIMEOUT.key()))
             .and(cancellation);
     arrival.until(turn::tryLock);
-try (var unused = log.enter()) {
+    try (var unused = log.enter()) {
       World current = world;
       if (current == null || current.hasFailed() || generation != inGeneration || run < lastRun) {
         throw new NotStartedException(
@@ -122,18 +130,19 @@ try (var unused = log.enter()) {
       lastRun = run;
       try {
         current.confirm(run, settings.patience(), cancellation);
-} catch (CollectiveTimeoutException e) { throw e;
-} catch (LockstepException e) {
+      } catch (CollectiveTimeoutException e) {
+        throw e;
+      } catch (LockstepException e) {
         throw new NotStartedException(String.valueOf(e.getMessage()), e);
       }
       return current.run(settings.get(Settings.TIMEOUT), cancellation, comm -> job.run(this, comm));
-} catch (NotStartedException e) {
-  log.debug("Did not begin: " + e.getMessage());
-  throw e;
-} catch (Exception | Error e) {
-  log.warn("Failed: " + ExceptionUtils.getStackTrace(e));
-  throw e;
-} finally {
+    } catch (NotStartedException e) {
+      log.debug("Did not begin: " + e.getMessage());
+      throw e;
+    } catch (Exception | Error e) {
+      log.warn("Failed: " + ExceptionUtils.getStackTrace(e));
+      throw e;
+    } finally {
       if (world != null && world.hasFailed()) {
         disconnect();
       }
@@ -161,7 +170,10 @@ try (var unused = log.enter()) {
         cores.close();
         memory.close();
       }
-    } finally { log.catchUp(); turn.unlock(); }
+    } finally {
+      log.catchUp();
+      turn.unlock();
+    }
   }
 
   private void disconnect() {

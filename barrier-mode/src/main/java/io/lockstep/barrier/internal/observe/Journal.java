@@ -5,9 +5,9 @@ import com.codahale.metrics.Timer;
 import io.lockstep.barrier.internal.settings.Settings;
 import io.lockstep.barrier.internal.spark.Metrics;
 import io.lockstep.core.LockstepException;
+import io.lockstep.core.internal.observe.Span;
 import io.lockstep.core.internal.observe.Totals;
 import io.lockstep.core.internal.observe.Tracer;
-import io.lockstep.core.internal.observe.Span;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
@@ -19,6 +19,7 @@ import java.util.function.Supplier;
 import org.apache.spark.SparkEnv;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
+
 /** The driver's record of a SparkContext's operations: its metrics and its traces. Thread-safe. */
 public final class Journal {
   private static final Logger LOG = LoggerFactory.getLogger(Journal.class);
@@ -32,12 +33,17 @@ public final class Journal {
   private final AtomicInteger ranks = new AtomicInteger();
   private final Map<Path, TraceFile> traces = new ConcurrentHashMap<>();
 
-  public Journal(SparkEnv env) { metrics.gauge("ranks", ranks::get).publish(env); }
+  public Journal(SparkEnv env) {
+    metrics.gauge("ranks", ranks::get).publish(env);
+  }
 
-  /** Runs an operation on the record. A trace that cannot be written is refused before it starts. */
+  /**
+   * Runs an operation on the record. A trace that cannot be written is refused before it starts.
+   */
   public <T> T operation(Settings settings, String description, Supplier<T> work) {
     var tracer = new Tracer(new Totals(), trace(settings).isPresent());
-    try (var unusedTimer = operations.time(); var unusedSpan = tracer.span(Span.Kind.OPERATION, description, "")) {
+    try (var unusedTimer = operations.time();
+        var unusedSpan = tracer.span(Span.Kind.OPERATION, description, "")) {
       return work.get();
     } catch (RuntimeException e) {
       failures.inc();
@@ -47,9 +53,13 @@ public final class Journal {
     }
   }
 
-  public void retried() { retries.inc(); }
+  public void retried() {
+    retries.inc();
+  }
 
-  public void replacedAnExecutor() { replacedExecutors.inc(); }
+  public void replacedAnExecutor() {
+    replacedExecutors.inc();
+  }
 
   public void connected(int rankCount) {
     communicators.inc();
@@ -59,25 +69,39 @@ public final class Journal {
   /** Adds a task's spans to the trace. A full disk costs the trace, and not the result. */
   public void add(Settings settings, String process, List<Span> spans, long dropped) {
     if (dropped > 0) {
-      LOG.warn("The trace lacks the last {} spans of {}: a task records {}.", dropped, process, Tracer.MAX_SPANS);
+      LOG.warn(
+          "The trace lacks the last {} spans of {}: a task records {}.",
+          dropped,
+          process,
+          Tracer.MAX_SPANS);
     }
     try {
       Optional<TraceFile> trace = spans.isEmpty() ? Optional.empty() : trace(settings);
-      if (trace.isPresent()) { trace.get().add(process, spans); }
+      if (trace.isPresent()) {
+        trace.get().add(process, spans);
+      }
     } catch (IOException e) {
       LOG.warn("The trace lacks spans of {}: {}", process, e.toString());
     }
   }
 
   private Optional<TraceFile> trace(Settings settings) {
-    return settings.find(Settings.TRACE).map(name -> traces.computeIfAbsent(Path.of(name).toAbsolutePath().normalize(), Journal::create));
+    return settings
+        .find(Settings.TRACE)
+        .map(
+            name ->
+                traces.computeIfAbsent(
+                    Path.of(name).toAbsolutePath().normalize(), Journal::create));
   }
 
   private static TraceFile create(Path path) {
     try {
       return new TraceFile(path);
     } catch (IOException e) {
-      throw new LockstepException("Cannot write the trace (%s). Set %s to a file on the driver.".formatted(e, Settings.TRACE.key()), e);
+      throw new LockstepException(
+          "Cannot write the trace (%s). Set %s to a file on the driver."
+              .formatted(e, Settings.TRACE.key()),
+          e);
     }
   }
 }

@@ -12,19 +12,21 @@ import java.util.List;
 import java.util.Optional;
 import java.util.UUID;
 import org.apache.commons.lang3.exception.ExceptionUtils;
-import org.jspecify.annotations.Nullable;
 import org.apache.logging.log4j.LogManager;
 import org.apache.logging.log4j.core.LogEvent;
 import org.apache.logging.log4j.core.Logger;
 import org.apache.logging.log4j.core.appender.AbstractAppender;
 import org.apache.logging.log4j.core.config.Property;
+import org.jspecify.annotations.Nullable;
+
 /** Gives an executor's ranks their logs. What any logger says on a rank's thread joins its file. */
 public final class RankLogs implements AutoCloseable {
   private @Nullable Scope attached;
 
   public synchronized RankLog open(int rank, Settings settings) {
     Optional<String> folder = settings.find(Settings.LOG_DIR);
-    if (folder.isEmpty() || !settings.find(Settings.LOG_RANKS).orElse(List.of(rank)).contains(rank)) {
+    if (folder.isEmpty()
+        || !settings.find(Settings.LOG_RANKS).orElse(List.of(rank)).contains(rank)) {
       return new RankLog(rank, null);
     }
     Path file = Path.of(folder.get()).toAbsolutePath().resolve("rank-" + rank + ".log");
@@ -32,9 +34,14 @@ public final class RankLogs implements AutoCloseable {
       Files.createDirectories(file.resolveSibling(""));
       Files.writeString(file, "", StandardOpenOption.CREATE, StandardOpenOption.APPEND);
     } catch (IOException e) {
-      throw new LockstepException("Rank %d cannot write its log (%s). Set %s to a folder that the executors can write to.".formatted(rank, e, Settings.LOG_DIR.key()), e);
+      throw new LockstepException(
+          "Rank %d cannot write its log (%s). Set %s to a folder that the executors can write to."
+              .formatted(rank, e, Settings.LOG_DIR.key()),
+          e);
     }
-    if (attached == null) { attached = Appender.attach(); }
+    if (attached == null) {
+      attached = Appender.attach();
+    }
     return new RankLog(rank, file);
   }
 
@@ -48,10 +55,14 @@ public final class RankLogs implements AutoCloseable {
 
   /** A class apart, so that only those who ask for files need Log4j behind SLF4J. */
   private static final class Appender extends AbstractAppender {
-    Appender() { super("lockstep-" + UUID.randomUUID(), null, null, true, Property.EMPTY_ARRAY); }
+    Appender() {
+      super("lockstep-" + UUID.randomUUID(), null, null, true, Property.EMPTY_ARRAY);
+    }
 
     static Scope attach() {
-      if (!(LogManager.getRootLogger() instanceof Logger root)) { return () -> {}; }
+      if (!(LogManager.getRootLogger() instanceof Logger root)) {
+        return () -> {};
+      }
       var appender = new Appender();
       appender.start();
       root.addAppender(appender);
@@ -67,7 +78,11 @@ public final class RankLogs implements AutoCloseable {
 
     private static String text(LogEvent event) {
       Throwable thrown = event.getThrown();
-      return "%s: %s\n%s".formatted(event.getLoggerName(), event.getMessage().getFormattedMessage(), thrown == null ? "" : ExceptionUtils.getStackTrace(thrown));
+      return "%s: %s\n%s"
+          .formatted(
+              event.getLoggerName(),
+              event.getMessage().getFormattedMessage(),
+              thrown == null ? "" : ExceptionUtils.getStackTrace(thrown));
     }
   }
 }

@@ -1,8 +1,13 @@
 package io.lockstep.barrier.internal.observe;
 
+import com.fasterxml.jackson.core.JsonFactory;
+import com.fasterxml.jackson.core.JsonGenerator;
 import io.lockstep.core.internal.observe.Span;
+import java.io.BufferedOutputStream;
+import java.io.FileOutputStream;
 import java.io.IOException;
 import java.io.RandomAccessFile;
+import java.math.BigDecimal;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Instant;
@@ -11,11 +16,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import com.fasterxml.jackson.core.JsonFactory;
-import com.fasterxml.jackson.core.JsonGenerator;
-import java.io.BufferedOutputStream;
-import java.io.FileOutputStream;
-import java.math.BigDecimal;
+
 /**
  * A trace in Chrome's JSON format, which Perfetto opens. Each addition overwrites the closing
  * brackets and writes them again, so the file is whole after every task. Thread-safe.
@@ -30,28 +31,39 @@ final class TraceFile {
   private final Path path;
 
   /** Times count from here, because a reader's doubles cannot hold nanoseconds since 1970. */
-  private final long originNanos = ChronoUnit.NANOS.between(Instant.EPOCH, Instant.now().truncatedTo(ChronoUnit.DAYS));
+  private final long originNanos =
+      ChronoUnit.NANOS.between(Instant.EPOCH, Instant.now().truncatedTo(ChronoUnit.DAYS));
+
   private final Map<String, Integer> processes = new HashMap<>();
 
   /** Perfetto wants thread numbers that no two processes share. */
   private final Map<Lane, Integer> lanes = new HashMap<>();
+
   private int lastId;
 
   /** Replaces any file that is there. */
   TraceFile(Path path) throws IOException {
     this.path = path;
     Files.createDirectories(path.resolveSibling(""));
-    Files.writeString(path, START + "{\"ph\":\"M\",\"name\":\"process_name\",\"pid\":1,\"args\":{\"name\":\"driver\"}}" + END);
+    Files.writeString(
+        path,
+        START
+            + "{\"ph\":\"M\",\"name\":\"process_name\",\"pid\":1,\"args\":{\"name\":\"driver\"}}"
+            + END);
     processes.put("driver", ++lastId);
   }
 
   synchronized void add(String process, List<Span> spans) throws IOException {
     try (var file = new RandomAccessFile(path.toFile(), "rw")) {
       file.seek(file.length() - END.length());
-      try (JsonGenerator out = JSON.createGenerator(new BufferedOutputStream(new FileOutputStream(file.getFD()), 1 << 16))) {
+      try (JsonGenerator out =
+          JSON.createGenerator(
+              new BufferedOutputStream(new FileOutputStream(file.getFD()), 1 << 16))) {
         out.setRootValueSeparator(null);
         int pid = processId(out, process);
-        for (Span span : spans) { write(out, span, pid, threadId(out, pid, span)); }
+        for (Span span : spans) {
+          write(out, span, pid, threadId(out, pid, span));
+        }
         out.writeRaw(END);
       }
     }
@@ -59,7 +71,9 @@ final class TraceFile {
 
   private int processId(JsonGenerator out, String process) throws IOException {
     Integer known = processes.get(process);
-    if (known != null) { return known; }
+    if (known != null) {
+      return known;
+    }
     processes.put(process, ++lastId);
     begin(out, "M", "process_name", lastId, lastId);
     finish(out, "name", process);
@@ -69,7 +83,9 @@ final class TraceFile {
   private int threadId(JsonGenerator out, int pid, Span span) throws IOException {
     var lane = new Lane(pid, span.threadId());
     Integer known = lanes.get(lane);
-    if (known != null) { return known; }
+    if (known != null) {
+      return known;
+    }
     lanes.put(lane, ++lastId);
     begin(out, "M", "thread_name", pid, lastId);
     // Spark renames a thread for each task, and the lane serves them all.
@@ -85,7 +101,8 @@ final class TraceFile {
     finish(out, "detail", span.detail());
   }
 
-  private static void begin(JsonGenerator out, String phase, String name, int pid, int tid) throws IOException {
+  private static void begin(JsonGenerator out, String phase, String name, int pid, int tid)
+      throws IOException {
     out.writeRaw(",\n");
     out.writeStartObject();
     out.writeStringField("ph", phase);

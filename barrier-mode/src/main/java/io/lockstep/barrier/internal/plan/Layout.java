@@ -23,9 +23,11 @@ public record Layout(long generation, Plan plan, List<Long> tokens) implements S
   }
 
   /** As in {@code rank 1 (executor 4 on host-b)}. */
-public String describe(int rank) { return "rank %d (%s)".formatted(rank, plan.seats().get(rank).executor()); }
+  public String describe(int rank) {
+    return "rank %d (%s)".formatted(rank, plan.seats().get(rank).executor());
+  }
 
-/** The number of the rank with this token, or -1 if that rank is gone. */
+  /** The number of the rank with this token, or -1 if that rank is gone. */
   public int rankOf(long token) {
     return tokens.indexOf(token);
   }

@@ -18,5 +18,6 @@ public record Survey(
     ExecutorInfo executor,
     @Nullable InetSocketAddress endpoint,
     List<GpuInfo> gpus,
-    @Nullable String ncclProblem, boolean spoilt)
+    @Nullable String ncclProblem,
+    boolean spoilt)
     implements Serializable {}

@@ -1,9 +1,9 @@
 package io.lockstep.barrier.internal.settings;
 
-import java.util.List;
-import java.util.stream.Stream;
 import java.time.Duration;
+import java.util.List;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import org.apache.spark.network.util.JavaUtils;
 import org.jspecify.annotations.Nullable;
 
@@ -57,11 +57,18 @@ public record Setting<T>(
   }
 
   static Setting<List<Integer>> counts(String name, String description) {
-  return new Setting<>(PREFIX + name, null, description, "whole numbers from 0, such as 0,3",
-      value -> Stream.of(value.split(",", -1)).map(each -> (int) atLeast(0, Integer.parseInt(each.strip()))).toList());
-}
+    return new Setting<>(
+        PREFIX + name,
+        null,
+        description,
+        "whole numbers from 0, such as 0,3",
+        value ->
+            Stream.of(value.split(",", -1))
+                .map(each -> (int) atLeast(0, Integer.parseInt(each.strip())))
+                .toList());
+  }
 
-static Setting<Boolean> flag(String name, String fallback, String description) {
+  static Setting<Boolean> flag(String name, String fallback, String description) {
     return new Setting<>(
         PREFIX + name,
         fallback,

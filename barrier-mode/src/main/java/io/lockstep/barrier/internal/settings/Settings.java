@@ -1,7 +1,7 @@
 package io.lockstep.barrier.internal.settings;
 
-import io.lockstep.core.internal.mpi.MpiSettings;
 import io.lockstep.core.LockstepException;
+import io.lockstep.core.internal.mpi.MpiSettings;
 import java.io.Serializable;
 import java.time.Duration;
 import java.util.Comparator;
@@ -78,16 +78,37 @@ public final class Settings implements Serializable {
       Setting.text(
           "mpi.jar",
           "The path of Open MPI's `mpi.jar` on the executors, if it is not in a usual place.");
-  public static final Setting<Boolean> SQL_ENABLED = Setting.flag("sql.enabled", "true", "Whether vector aggregates may run as a collective.");
-  public static final Setting<Long> SQL_MIN_INPUT = Setting.size("sql.minInputSize", "256k", "Below this size of a query's sources, Spark's own plan runs its vector aggregates.");
-  public static final Setting<Long> SQL_MEMORY = Setting.size("sql.memory", null, "The heap that each executor may give to the groups of vector aggregates, before Spark's own plan takes over. By default 30%.");
-  public static final Setting<Duration> SQL_SCHEDULING_TIMEOUT = Setting.time("sql.scheduling.timeout", "10s", "As `scheduling.timeout`, for vector aggregates, after which Spark's own plan takes over.");
+  public static final Setting<Boolean> SQL_ENABLED =
+      Setting.flag("sql.enabled", "true", "Whether vector aggregates may run as a collective.");
+  public static final Setting<Long> SQL_MIN_INPUT =
+      Setting.size(
+          "sql.minInputSize",
+          "256k",
+          "Below this size of a query's sources, Spark's own plan runs its vector aggregates.");
+  public static final Setting<Long> SQL_MEMORY =
+      Setting.size(
+          "sql.memory",
+          null,
+          "The heap that each executor may give to the groups of vector aggregates, before Spark's own plan takes over. By default 30%.");
+  public static final Setting<Duration> SQL_SCHEDULING_TIMEOUT =
+      Setting.time(
+          "sql.scheduling.timeout",
+          "10s",
+          "As `scheduling.timeout`, for vector aggregates, after which Spark's own plan takes over.");
 
-  public static final Setting<String> TRACE = Setting.text("trace", "A file on the driver that gets every rank's loads, kernels and collectives, for Perfetto.");
-public static final Setting<String> LOG_DIR = Setting.text("log.dir", "A folder on the executors for one log file per rank, with NCCL's and MPI's output.");
-public static final Setting<List<Integer>> LOG_RANKS = Setting.counts("log.ranks", "The ranks that get a file in `log.dir`, such as `0,3`. By default all.");
+  public static final Setting<String> TRACE =
+      Setting.text(
+          "trace",
+          "A file on the driver that gets every rank's loads, kernels and collectives, for Perfetto.");
+  public static final Setting<String> LOG_DIR =
+      Setting.text(
+          "log.dir",
+          "A folder on the executors for one log file per rank, with NCCL's and MPI's output.");
+  public static final Setting<List<Integer>> LOG_RANKS =
+      Setting.counts(
+          "log.ranks", "The ranks that get a file in `log.dir`, such as `0,3`. By default all.");
 
-public static final List<Setting<?>> ALL =
+  public static final List<Setting<?>> ALL =
       List.of(
           BACKEND,
           TIMEOUT,
@@ -105,7 +126,10 @@ public static final List<Setting<?>> ALL =
           SQL_ENABLED,
           SQL_MIN_INPUT,
           SQL_MEMORY,
-          SQL_SCHEDULING_TIMEOUT, TRACE, LOG_DIR, LOG_RANKS);
+          SQL_SCHEDULING_TIMEOUT,
+          TRACE,
+          LOG_DIR,
+          LOG_RANKS);
 
   /** A change in one of these takes a new communicator. */
   private static final List<Setting<?>> OF_BOOTSTRAP =
@@ -115,11 +139,14 @@ public static final List<Setting<?>> ALL =
           GPU_SHARED,
           LIBRARY_PATH,
           NETWORK_INTERFACE,
-          MPIRUN, MPI_JAR, LOG_DIR, LOG_RANKS);
+          MPIRUN,
+          MPI_JAR,
+          LOG_DIR,
+          LOG_RANKS);
 
   private static final Duration LEAST_PATIENCE = Duration.ofSeconds(5);
 
-private static final long serialVersionUID = 1L;
+  private static final long serialVersionUID = 1L;
 
   private final TreeMap<String, String> values = new TreeMap<>();
 
@@ -150,28 +177,37 @@ private static final long serialVersionUID = 1L;
   }
 
   /**
- * How long a process may stay silent before it counts as frozen. That is the timeout, unless it is
- * so short that a garbage collection or a task's launch could exceed it.
- */
-public Duration patience() {
-  Duration timeout = get(TIMEOUT);
-  return timeout.compareTo(LEAST_PATIENCE) < 0 ? LEAST_PATIENCE : timeout;
-}
+   * How long a process may stay silent before it counts as frozen. That is the timeout, unless it
+   * is so short that a garbage collection or a task's launch could exceed it.
+   */
+  public Duration patience() {
+    Duration timeout = get(TIMEOUT);
+    return timeout.compareTo(LEAST_PATIENCE) < 0 ? LEAST_PATIENCE : timeout;
+  }
 
-public MpiSettings mpi() { return new MpiSettings(find(MPIRUN).orElse(null), find(MPI_JAR).orElse(null), find(NETWORK_INTERFACE).orElse(null)); }
+  public MpiSettings mpi() {
+    return new MpiSettings(
+        find(MPIRUN).orElse(null),
+        find(MPI_JAR).orElse(null),
+        find(NETWORK_INTERFACE).orElse(null));
+  }
 
-public boolean isSet(Setting<?> setting) { return values.containsKey(setting.key()); }
+  public boolean isSet(Setting<?> setting) {
+    return values.containsKey(setting.key());
+  }
 
-public Settings with(Setting<?> setting, String value) {
-  Map<String, String> changed = new TreeMap<>(values);
-  changed.put(setting.key(), value);
-  return new Settings(changed);
-}
+  public Settings with(Setting<?> setting, String value) {
+    Map<String, String> changed = new TreeMap<>(values);
+    changed.put(setting.key(), value);
+    return new Settings(changed);
+  }
 
-/** These settings, with the shorter patience of a query that has another plan to turn to. */
-public Settings forSql() { return with(SCHEDULING_TIMEOUT, get(SQL_SCHEDULING_TIMEOUT).toMillis() + "ms"); }
+  /** These settings, with the shorter patience of a query that has another plan to turn to. */
+  public Settings forSql() {
+    return with(SCHEDULING_TIMEOUT, get(SQL_SCHEDULING_TIMEOUT).toMillis() + "ms");
+  }
 
-public boolean bootstrapsLike(Settings other) {
+  public boolean bootstrapsLike(Settings other) {
     return OF_BOOTSTRAP.stream()
         .allMatch(setting -> Objects.equals(find(setting), other.find(setting)));
   }

@@ -1,20 +1,20 @@
 package io.lockstep.barrier.internal.spark;
 
-import java.util.stream.Collectors;
-import java.util.stream.IntStream;
 import io.lockstep.barrier.internal.plan.ExecutorInfo;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import org.apache.spark.SparkConf;
 import org.apache.spark.SparkContext;
 import org.apache.spark.SparkStatusTracker;
-import org.apache.spark.scheduler.ExecutorProcessLost;
-import org.apache.spark.scheduler.cluster.CoarseGrainedSchedulerBackend;
-import scala.Option;
 import org.apache.spark.resource.ResourceInformation;
 import org.apache.spark.resource.ResourceProfile;
+import org.apache.spark.scheduler.ExecutorProcessLost;
+import org.apache.spark.scheduler.cluster.CoarseGrainedSchedulerBackend;
 import org.apache.spark.status.api.v1.ExecutorSummary;
+import scala.Option;
 
 /** Asks the driver which executors there are. */
 public final class ExecutorDirectory {
@@ -31,36 +31,46 @@ public final class ExecutorDirectory {
 
   /** Whether executors come and go on demand, under which Spark runs no barrier stage. */
   public boolean isDynamic() {
-    return !context.isLocal() && context.conf().getBoolean("spark.dynamicAllocation.enabled", false);
+    return !context.isLocal()
+        && context.conf().getBoolean("spark.dynamicAllocation.enabled", false);
   }
 
   /**
- * The scheduler's own list, which is cheap to get and never behind. It leaves out executors that
- * get no more tasks because they are being killed or decommissioned.
- */
-public Set<String> ids() {
-  return context.schedulerBackend() instanceof CoarseGrainedSchedulerBackend backend
-      ? Scala.list(backend.getExecutorIds()).stream().filter(backend::isExecutorActive).collect(Collectors.toSet())
-      : Set.of("driver");
-}
-
-/** Has an executor killed and replaced, as Spark does with one whose heartbeats have stopped. */
-public void replace(ExecutorInfo executor, String reason) {
-  if (context.schedulerBackend() instanceof CoarseGrainedSchedulerBackend backend) {
-    context.killAndReplaceExecutor(executor.id());
-    // It may never confirm its end, and until then its cached blocks would still be asked for.
-    backend.removeExecutor(executor.id(), new ExecutorProcessLost(reason, Option.empty(), true));
+   * The scheduler's own list, which is cheap to get and never behind. It leaves out executors that
+   * get no more tasks because they are being killed or decommissioned.
+   */
+  public Set<String> ids() {
+    return context.schedulerBackend() instanceof CoarseGrainedSchedulerBackend backend
+        ? Scala.list(backend.getExecutorIds()).stream()
+            .filter(backend::isExecutorActive)
+            .collect(Collectors.toSet())
+        : Set.of("driver");
   }
-}
 
-/** The stages that hold slots now, for a message. */
-public List<String> busyStages() {
-  SparkStatusTracker tracker = context.statusTracker();
-  return IntStream.of(tracker.getActiveStageIds()).sorted().mapToObj(tracker::getStageInfo).filter(Option::isDefined).map(Option::get)
-      .filter(stage -> stage.numActiveTasks() > 0)
-      .map(stage -> "stage %d (%s) runs %d tasks".formatted(stage.stageId(), stage.name(), stage.numActiveTasks()))
-      .toList();
-}
+  /** Has an executor killed and replaced, as Spark does with one whose heartbeats have stopped. */
+  public void replace(ExecutorInfo executor, String reason) {
+    if (context.schedulerBackend() instanceof CoarseGrainedSchedulerBackend backend) {
+      context.killAndReplaceExecutor(executor.id());
+      // It may never confirm its end, and until then its cached blocks would still be asked for.
+      backend.removeExecutor(executor.id(), new ExecutorProcessLost(reason, Option.empty(), true));
+    }
+  }
+
+  /** The stages that hold slots now, for a message. */
+  public List<String> busyStages() {
+    SparkStatusTracker tracker = context.statusTracker();
+    return IntStream.of(tracker.getActiveStageIds())
+        .sorted()
+        .mapToObj(tracker::getStageInfo)
+        .filter(Option::isDefined)
+        .map(Option::get)
+        .filter(stage -> stage.numActiveTasks() > 0)
+        .map(
+            stage ->
+                "stage %d (%s) runs %d tasks"
+                    .formatted(stage.stageId(), stage.name(), stage.numActiveTasks()))
+        .toList();
+  }
 
   /** Those of {@link #ids} that have finished starting, in a stable order. */
   public List<ExecutorInfo> ready() {

@@ -97,7 +97,8 @@ class PlannerTest {
         IntStream.range(0, uuids.length)
             .mapToObj(i -> new GpuInfo(i, uuids[i], "test", 1))
             .toList(),
-        null, false);
+        null,
+        false);
   }
 
   private static Plan plan(List<Survey> surveys, String... settings) {

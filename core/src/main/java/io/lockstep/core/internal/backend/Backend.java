@@ -66,12 +66,14 @@ public interface Backend extends AutoCloseable {
   }
 
   /** Between calls: throws a {@code RankLostException} if a process of the backend has ended. */
-default void checkAlive() {}
+  default void checkAlive() {}
 
-/** What holds up the call under way on this rank, as in "its helper is stopped"; mostly empty. */
-default String trouble() { return ""; }
+  /** What holds up the call under way on this rank, as in "its helper is stopped"; mostly empty. */
+  default String trouble() {
+    return "";
+  }
 
-/** Frees everything in bounded time, whatever the peers are doing. */
+  /** Frees everything in bounded time, whatever the peers are doing. */
   @Override
   void close();
 }

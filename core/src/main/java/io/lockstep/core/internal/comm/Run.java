@@ -1,6 +1,5 @@
 package io.lockstep.core.internal.comm;
 
-import io.lockstep.core.internal.observe.Tracer;
 import io.lockstep.core.Buffer;
 import io.lockstep.core.Communicator;
 import io.lockstep.core.CommunicatorAbortedException;
@@ -11,9 +10,10 @@ import io.lockstep.core.internal.backend.Wire;
 import io.lockstep.core.internal.control.Agreement;
 import io.lockstep.core.internal.control.CallNote;
 import io.lockstep.core.internal.memory.Allocation;
-import io.lockstep.core.internal.observe.Span;
 import io.lockstep.core.internal.memory.ManagedBuffer;
 import io.lockstep.core.internal.memory.RankMemory;
+import io.lockstep.core.internal.observe.Span;
+import io.lockstep.core.internal.observe.Tracer;
 import io.lockstep.core.internal.util.CallSite;
 import java.time.Duration;
 import java.util.Deque;
@@ -40,7 +40,7 @@ final class Run implements AutoCloseable {
   private final Runnable checkCancelled;
   private final CallQueue queue;
   private final Thread thread = Thread.currentThread();
-private final Tracer tracer = Tracer.current();
+  private final Tracer tracer = Tracer.current();
   private final Set<Allocation> buffers = ConcurrentHashMap.newKeySet();
   private final Deque<Backend> splits = new ConcurrentLinkedDeque<>();
   private long calls;
@@ -177,12 +177,25 @@ private final Tracer tracer = Tracer.current();
   private <T> T execute(Group group, Call<T> call, String site) {
     checkOpen();
     var note = new CallNote(++calls, group.qualify(call.text()), site);
-    if (world.log.wantsDebug()) { world.log.debug("Collective %d: %s".formatted(note.number(), note)); }
-try (var unused = tracer.span(Span.Kind.COLLECTIVE, note.text(), site)) {
-return new Agreement(world.control, note, call.expectations(), timeout, this::checkWanted).run(waiter -> call.body().apply(new Wire(group.backend(), group.rank(), group.size(), world.workspace, waiter)));
-}}
+    if (world.log.wantsDebug()) {
+      world.log.debug("Collective %d: %s".formatted(note.number(), note));
+    }
+    try (var unused = tracer.span(Span.Kind.COLLECTIVE, note.text(), site)) {
+      return new Agreement(world.control, note, call.expectations(), timeout, this::checkWanted)
+          .run(
+              waiter ->
+                  call.body()
+                      .apply(
+                          new Wire(
+                              group.backend(),
+                              group.rank(),
+                              group.size(),
+                              world.workspace,
+                              waiter)));
+    }
+  }
 
-private void checkWanted() {
+  private void checkWanted() {
     Throwable error = abandonedFor;
     if (error != null) {
       world.control.abort(error);

@@ -1,8 +1,7 @@
 package io.lockstep.core.internal.comm;
 
-import io.lockstep.core.RankLostException;
-import io.lockstep.core.internal.observe.RankLog;
 import io.lockstep.core.Communicator;
+import io.lockstep.core.RankLostException;
 import io.lockstep.core.internal.backend.Backend;
 import io.lockstep.core.internal.backend.Postbox;
 import io.lockstep.core.internal.backend.Workspace;
@@ -10,6 +9,7 @@ import io.lockstep.core.internal.control.ControlChannel;
 import io.lockstep.core.internal.memory.RankMemory;
 import io.lockstep.core.internal.net.Rendezvous;
 import io.lockstep.core.internal.net.Roster;
+import io.lockstep.core.internal.observe.RankLog;
 import io.lockstep.core.internal.util.Threads;
 import io.lockstep.core.internal.util.Waiter;
 import java.time.Duration;
@@ -36,7 +36,7 @@ public final class World implements AutoCloseable {
   final Backend backend;
   final RankMemory memory;
   final Workspace workspace;
-final RankLog log;
+  final RankLog log;
 
   /** Runs asynchronous calls. Its thread starts with the first of them. */
   final ExecutorService progress;
@@ -48,8 +48,8 @@ final RankLog log;
     this.memory = memory;
     this.workspace = new Workspace(memory);
     this.log = RankLog.of(control.rank());
-this.progress = Executors.newSingleThreadExecutor(log.threads("rank-" + control.rank()));
-control.reportTroubleOf(backend);
+    this.progress = Executors.newSingleThreadExecutor(log.threads("rank-" + control.rank()));
+    control.reportTroubleOf(backend);
   }
 
   /** Joins the other ranks of the roster. No backend starts until all of them are there. */
@@ -72,20 +72,20 @@ control.reportTroubleOf(backend);
   }
 
   /**
- * Returns once every rank has confirmed this run, whose number is above all earlier ones. A
- * backend that died while it was idle is found out here, before any work begins.
- */
-public void confirm(long run, Duration timeout, Runnable checkCancelled) {
-  try {
-    backend.checkAlive();
-  } catch (RankLostException e) {
-    control.abort(e);
-    throw e;
+   * Returns once every rank has confirmed this run, whose number is above all earlier ones. A
+   * backend that died while it was idle is found out here, before any work begins.
+   */
+  public void confirm(long run, Duration timeout, Runnable checkCancelled) {
+    try {
+      backend.checkAlive();
+    } catch (RankLostException e) {
+      control.abort(e);
+      throw e;
+    }
+    control.confirm(run, timeout, checkCancelled);
   }
-  control.confirm(run, timeout, checkCancelled);
-}
 
-/**
+  /**
    * Runs a task with a communicator, and then waits for its pending calls and for the other ranks.
    * If the task throws, they are told.
    *

@@ -141,7 +141,10 @@ public final class Agreement {
     if (deadline.hasPassed()) {
       throw channel.fail(
           Diagnosis.timeout(
-              channel, "Collective %d, %s,".formatted(call.number(), call), deadline, unmet.stream().map(Expectation::peer).distinct().toList()));
+              channel,
+              "Collective %d, %s,".formatted(call.number(), call),
+              deadline,
+              unmet.stream().map(Expectation::peer).distinct().toList()));
     }
   }
 

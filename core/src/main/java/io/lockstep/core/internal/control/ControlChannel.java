@@ -1,19 +1,19 @@
 package io.lockstep.core.internal.control;
 
-import io.lockstep.core.internal.backend.Backend;
-import io.lockstep.core.internal.util.Deadline;
-import java.time.Duration;
-import java.util.List;
-import java.util.function.Supplier;
 import io.lockstep.core.LockstepException;
+import io.lockstep.core.internal.backend.Backend;
 import io.lockstep.core.internal.backend.Postbox;
 import io.lockstep.core.internal.net.Rendezvous;
 import io.lockstep.core.internal.net.Roster;
+import io.lockstep.core.internal.util.Deadline;
 import io.lockstep.core.internal.util.Waiter;
+import java.time.Duration;
 import java.util.Collection;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.TreeMap;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -29,7 +29,7 @@ public final class ControlChannel implements Postbox, AutoCloseable {
   private final Map<Integer, Peer> peers = new TreeMap<>();
   private final FlightRecorder ownCalls = new FlightRecorder();
   private volatile @Nullable Failure failure;
-private Supplier<String> trouble = () -> "";
+  private Supplier<String> trouble = () -> "";
 
   public ControlChannel(Rendezvous rendezvous, Roster roster, int rank, Waiter waiter) {
     this.roster = roster;
@@ -83,20 +83,30 @@ private Supplier<String> trouble = () -> "";
   }
 
   /** The same, with a timeout whose error names the ranks that are missing. */
-public void confirm(long run, Duration timeout, Runnable checkCancelled) {
-  Deadline deadline = Deadline.after(timeout);
-  confirm(run, new Waiter(checkCancelled).and(() -> {
-    if (deadline.hasPassed()) {
-      List<Integer> absent = peers().stream().filter(peer -> peer.readyFor != run).map(peer -> peer.rank).toList();
-      throw fail(Diagnosis.timeout(this, "The start of the run", deadline, absent));
-    }
-  }));
-}
+  public void confirm(long run, Duration timeout, Runnable checkCancelled) {
+    Deadline deadline = Deadline.after(timeout);
+    confirm(
+        run,
+        new Waiter(checkCancelled)
+            .and(
+                () -> {
+                  if (deadline.hasPassed()) {
+                    List<Integer> absent =
+                        peers().stream()
+                            .filter(peer -> peer.readyFor != run)
+                            .map(peer -> peer.rank)
+                            .toList();
+                    throw fail(Diagnosis.timeout(this, "The start of the run", deadline, absent));
+                  }
+                }));
+  }
 
-/** Lets this rank's reports say what holds up its backend. */
-public void reportTroubleOf(Backend backend) { trouble = backend::trouble; }
+  /** Lets this rank's reports say what holds up its backend. */
+  public void reportTroubleOf(Backend backend) {
+    trouble = backend::trouble;
+  }
 
-/** Reads what has come, and throws if any rank has failed or died. */
+  /** Reads what has come, and throws if any rank has failed or died. */
   public void check() {
     peers().forEach(peer -> peer.poll(true));
     checkKnown();
@@ -148,9 +158,11 @@ public void reportTroubleOf(Backend backend) { trouble = backend::trouble; }
     }
   }
 
-  String trouble() { return trouble.get(); }
+  String trouble() {
+    return trouble.get();
+  }
 
-Roster roster() {
+  Roster roster() {
     return roster;
   }
 

@@ -45,16 +45,24 @@ final class Diagnosis {
   }
 
   /** {@code absent} never sent their signatures. Others may have frozen after sending theirs. */
-  static Failure timeout(ControlChannel channel, String what, Deadline deadline, List<Integer> absent) {
-var text = new StringBuilder("%s timed out on %s after %s.\n".formatted(what, channel.roster().describe(channel.rank()), deadline));
-for (int rank = 0; rank < channel.size(); rank++) {
-  String state = absent.contains(rank) ? "has not arrived" : stateOf(channel, rank);
-  if (!state.isEmpty()) {
-    text.append("  %s %s. Its last call: %s\n".formatted(channel.roster().describe(rank), state,
-        channel.callsOf(rank).last().map(CallNote::toString).orElse("none")));
-  }
-}
-text.append(
+  static Failure timeout(
+      ControlChannel channel, String what, Deadline deadline, List<Integer> absent) {
+    var text =
+        new StringBuilder(
+            "%s timed out on %s after %s.\n"
+                .formatted(what, channel.roster().describe(channel.rank()), deadline));
+    for (int rank = 0; rank < channel.size(); rank++) {
+      String state = absent.contains(rank) ? "has not arrived" : stateOf(channel, rank);
+      if (!state.isEmpty()) {
+        text.append(
+            "  %s %s. Its last call: %s\n"
+                .formatted(
+                    channel.roster().describe(rank),
+                    state,
+                    channel.callsOf(rank).last().map(CallNote::toString).orElse("none")));
+      }
+    }
+    text.append(
         "If a rank is only slow, raise spark.lockstep.timeout. Otherwise see whether its process is frozen or cut off.");
     text.append(recorded(channel, IntStream.range(0, channel.size()).boxed().toList()));
     return new Failure(Failure.Kind.TIMEOUT, text.toString());
@@ -71,22 +79,22 @@ text.append(
   }
 
   /** What is wrong with a rank that has arrived; empty if it is only waiting too. */
-private static String stateOf(ControlChannel channel, int rank) {
-  String trouble;
-  if (rank == channel.rank()) {
-    trouble = channel.trouble();
-  } else {
-    Peer peer = channel.peer(rank);
-    long silence = System.nanoTime() - peer.lastHeardNanos;
-    if (silence > 2 * Agreement.REPORT_NANOS) {
-      return "has been silent for %.1fs".formatted(silence / 1e9);
+  private static String stateOf(ControlChannel channel, int rank) {
+    String trouble;
+    if (rank == channel.rank()) {
+      trouble = channel.trouble();
+    } else {
+      Peer peer = channel.peer(rank);
+      long silence = System.nanoTime() - peer.lastHeardNanos;
+      if (silence > 2 * Agreement.REPORT_NANOS) {
+        return "has been silent for %.1fs".formatted(silence / 1e9);
+      }
+      trouble = peer.stalled == null ? "" : peer.stalled.trouble();
     }
-    trouble = peer.stalled == null ? "" : peer.stalled.trouble();
+    return trouble.isEmpty() ? "" : "is held up: " + trouble;
   }
-  return trouble.isEmpty() ? "" : "is held up: " + trouble;
-}
 
-/** One line for each different call, with the ranks that made it. */
+  /** One line for each different call, with the ranks that made it. */
   private static String table(Roster roster, Map<Integer, CallNote> calls) {
     Map<List<String>, List<Integer>> rows = new LinkedHashMap<>();
     calls.forEach(

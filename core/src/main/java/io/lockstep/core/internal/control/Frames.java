@@ -42,7 +42,7 @@ final class Frames {
       putCall(out.put(STALLED), stalled.call());
       putLongs(out, stalled.sent());
       putLongs(out, stalled.awaited());
-putText(out, stalled.trouble());
+      putText(out, stalled.trouble());
     } else if (message instanceof Message.Abort abort) {
       putText(out.put(ABORT), abort.kind().name());
       putText(out, abort.reason());

@@ -22,7 +22,8 @@ sealed interface Message {
    * @param awaited for each rank, how many of its signatures the call needs in all, or 0
    * @param trouble what holds up the sender's backend, if it knows; or else empty
    */
-  record Stalled(CallNote call, List<Long> sent, List<Long> awaited, String trouble) implements Message {}
+  record Stalled(CallNote call, List<Long> sent, List<Long> awaited, String trouble)
+      implements Message {}
 
   /** The communicator has failed. */
   record Abort(Failure.Kind kind, String reason) implements Message {}

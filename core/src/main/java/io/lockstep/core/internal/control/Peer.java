@@ -1,7 +1,7 @@
 package io.lockstep.core.internal.control;
 
-import java.net.ProtocolException;
 import java.io.IOException;
+import java.net.ProtocolException;
 import java.util.ArrayDeque;
 import java.util.Queue;
 import org.jspecify.annotations.Nullable;
@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
 final class Peer {
   final int rank;
   final ControlLink link;
-private final int ranks;
+  private final int ranks;
   final Queue<Message.Signature> signatures = new ArrayDeque<>();
   final Queue<byte[]> letters = new ArrayDeque<>();
   final FlightRecorder calls = new FlightRecorder();
@@ -27,7 +27,7 @@ private final int ranks;
   @Nullable String end;
 
   Peer(int rank, ControlLink link, int ranks) {
-this.ranks = ranks;
+    this.ranks = ranks;
     this.rank = rank;
     this.link = link;
   }
@@ -56,8 +56,9 @@ this.ranks = ranks;
       readyFor = ready.run();
     } else if (message instanceof Message.Stalled report) {
       if (report.sent().size() != ranks || report.awaited().size() != ranks) {
-throw new ProtocolException("it sent a frame about another number of ranks"); }
-stalled = report;
+        throw new ProtocolException("it sent a frame about another number of ranks");
+      }
+      stalled = report;
       calls.add(report.call());
     } else if (message instanceof Message.Abort failure) {
       abort = new Failure(failure.kind(), failure.reason());

@@ -4,8 +4,6 @@ import io.lockstep.core.FatalGpuException;
 import io.lockstep.core.LockstepException;
 import io.lockstep.core.internal.util.Waiter;
 import java.time.Duration;
-import java.util.Map;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.locks.ReentrantReadWriteLock;
 import java.util.function.BooleanSupplier;
 import java.util.function.IntSupplier;
@@ -108,11 +106,14 @@ final class Context {
   /** Refuses this GPU from now on, and returns the exception that says so. */
   FatalGpuException spoil(String cause) {
     return new FatalGpuException(
-        SpoiltGpus.add(gpu, ("%s cannot be used again by this process: %s. Lockstep's next operation replaces the executor;"
- + " in local mode, restart the JVM. If you launch your own kernels, run them under compute-sanitizer.").formatted(name(), cause)));
-}
+        SpoiltGpus.add(
+            gpu,
+            ("%s cannot be used again by this process: %s. Lockstep's next operation replaces the executor;"
+                    + " in local mode, restart the JVM. If you launch your own kernels, run them under compute-sanitizer.")
+                .formatted(name(), cause)));
+  }
 
-CUstream newStream() {
+  CUstream newStream() {
     var stream = new CUstream();
     check(
         "cuStreamCreate",

@@ -11,21 +11,29 @@ import java.util.List;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import jcuda.driver.CUdevice_attribute;
+
 /** The driver, NVRTC and cuBLAS that this process would use. Looking makes no context. */
 public final class CudaComponents {
   /** With no driver to match, any supported library will do, for any GPU that it knows. */
   private static final int ANY_DRIVER = 13_000;
+
   private static final int ANY_ARCHITECTURE = 1000;
 
   private CudaComponents() {}
 
   public static List<Component> describe(NativeLibraries libraries, GpuSurvey survey) {
     int driver = survey.gpus().isEmpty() ? ANY_DRIVER : Cuda.driverVersion();
-    int oldestGpu = survey.gpus().stream().mapToInt(CudaComponents::architecture).min().orElse(ANY_ARCHITECTURE);
+    int oldestGpu =
+        survey.gpus().stream()
+            .mapToInt(CudaComponents::architecture)
+            .min()
+            .orElse(ANY_ARCHITECTURE);
     return List.of(
         Component.of("driver", () -> libraries.open(Cuda.DRIVER), CudaComponents::driverVersion),
-        Component.of("NVRTC", () -> Nvrtc.open(libraries, driver, oldestGpu), CudaComponents::nvrtcVersion),
-        Component.of("cuBLAS", () -> Cublas.open(libraries, driver), CudaComponents::cublasVersion));
+        Component.of(
+            "NVRTC", () -> Nvrtc.open(libraries, driver, oldestGpu), CudaComponents::nvrtcVersion),
+        Component.of(
+            "cuBLAS", () -> Cublas.open(libraries, driver), CudaComponents::cublasVersion));
   }
 
   private static int architecture(GpuInfo gpu) {
@@ -39,7 +47,8 @@ public final class CudaComponents {
     library.getFunction("cuDriverGetVersion").invokeInt(new Object[] {version});
     String cuda = "CUDA %d.%d".formatted(version[0] / 1000, version[0] % 1000 / 10);
     try {
-      return "%s (%s)".formatted(Files.readString(Path.of("/sys/module/nvidia/version")).strip(), cuda);
+      return "%s (%s)"
+          .formatted(Files.readString(Path.of("/sys/module/nvidia/version")).strip(), cuda);
     } catch (IOException noKernelModule) {
       return cuda;
     }
@@ -54,10 +63,13 @@ public final class CudaComponents {
 
   /** Properties 0, 1 and 2 are the major version, the minor one and the patch level. */
   private static String cublasVersion(NativeLibrary library) {
-    return IntStream.range(0, 3).mapToObj(property -> {
-      int[] value = {0};
-      library.getFunction("cublasGetProperty").invokeInt(new Object[] {property, value});
-      return Integer.toString(value[0]);
-    }).collect(Collectors.joining("."));
+    return IntStream.range(0, 3)
+        .mapToObj(
+            property -> {
+              int[] value = {0};
+              library.getFunction("cublasGetProperty").invokeInt(new Object[] {property, value});
+              return Integer.toString(value[0]);
+            })
+        .collect(Collectors.joining("."));
   }
 }

@@ -1,10 +1,10 @@
 package io.lockstep.core.internal.memory;
 
 import com.sun.management.OperatingSystemMXBean;
-import java.lang.management.ManagementFactory;
 import io.lockstep.core.DataType;
 import io.lockstep.core.MemoryLimitException;
 import io.lockstep.core.internal.natives.HugePages;
+import java.lang.management.ManagementFactory;
 import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
@@ -109,7 +109,10 @@ public final class MemoryPool {
         throw refusal(
             name,
             bytes,
-            "the system refused, with %,d bytes free".formatted(ManagementFactory.getPlatformMXBean(OperatingSystemMXBean.class).getFreeMemorySize()),
+            "the system refused, with %,d bytes free"
+                .formatted(
+                    ManagementFactory.getPlatformMXBean(OperatingSystemMXBean.class)
+                        .getFreeMemorySize()),
             "Close what you no longer need, or add executors.");
       }
     }

@@ -1,10 +1,10 @@
 package io.lockstep.core.internal.mpi;
 
-import java.util.Optional;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
@@ -62,8 +62,10 @@ record Commands(MpiInstallation mpi, Path folder, @Nullable String networkInterf
     // Through env, because mpirun passes its own node's settings on, and rewrites a java command.
     command.add("/usr/bin/env");
     local().forEach((name, value) -> command.add(name + "=" + value));
-    output.ifPresent(file -> command.addAll(List.of("/bin/sh", "-c", "exec \"$@\" >>\"$0\" 2>&1", file.toString())));
-command.addAll(
+    output.ifPresent(
+        file ->
+            command.addAll(List.of("/bin/sh", "-c", "exec \"$@\" >>\"$0\" 2>&1", file.toString())));
+    command.addAll(
         mpi.javaCommand(
             Helper.class, "-Xmx32m", "-Xmn2m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"));
     command.addAll(arguments);

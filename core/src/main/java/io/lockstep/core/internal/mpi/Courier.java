@@ -9,12 +9,13 @@ interface Courier extends AutoCloseable {
   /** Returns once the order in the mailbox has been carried out. */
   void deliver(Waiter waiter);
 
-/** As {@code Backend.checkAlive}. */
-default void checkAlive() {}
+  /** As {@code Backend.checkAlive}. */
+  default void checkAlive() {}
 
-/** As {@code Backend.trouble}. */
-default String trouble() { return ""; }
-
+  /** As {@code Backend.trouble}. */
+  default String trouble() {
+    return "";
+  }
 
   @Override
   void close();

@@ -50,8 +50,8 @@ public final class Helper {
     Files.delete(socket);
 
     MpiBindings mpi = startMpi(rank);
-mailbox.setThreadLevel(mpi.threadLevel());
-var clerk = new Clerk(mpi, mailbox);
+    mailbox.setThreadLevel(mpi.threadLevel());
+    var clerk = new Clerk(mpi, mailbox);
     ByteBuffer ring = ByteBuffer.allocateDirect(1);
     while (true) {
       bell.write(ring.clear());

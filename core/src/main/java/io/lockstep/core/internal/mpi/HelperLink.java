@@ -40,7 +40,7 @@ final class HelperLink implements AutoCloseable {
   private final ServerSocketChannel server;
   private final Selector selector;
   private @Nullable SocketChannel bell;
-private long helperPid;
+  private long helperPid;
 
   /** Makes the mailbox and listens, in a folder that only its owner can enter. */
   HelperLink(Path folder, int rank) throws IOException {
@@ -74,7 +74,7 @@ private long helperPid;
       waiter.idle();
     }
     helperPid = pid.getLong(0);
-// A frozen helper would not notice its lifeline closing.
+    // A frozen helper would not notice its lifeline closing.
     ProcessHandle.of(helperPid).ifPresent(helper -> own(helper::destroyForcibly));
     bell = accept(waiter);
     bell.register(selector, SelectionKey.OP_READ);
@@ -89,21 +89,21 @@ private long helperPid;
   }
 
   /** Between orders the bell is quiet, so all that a read can find is its end. */
-void checkAlive() throws IOException {
-  var unused = fill(Objects.requireNonNull(bell), ring.clear());
-}
-
-/** Whether a signal or a debugger has stopped the helper. */
-boolean isStopped() {
-  try {
-    String stat = Files.readString(Path.of("/proc/" + helperPid + "/stat"));
-    return Character.toUpperCase(stat.charAt(stat.lastIndexOf(')') + 2)) == 'T';
-  } catch (IOException ended) {
-    return false;
+  void checkAlive() throws IOException {
+    var unused = fill(Objects.requireNonNull(bell), ring.clear());
   }
-}
 
-@Override
+  /** Whether a signal or a debugger has stopped the helper. */
+  boolean isStopped() {
+    try {
+      String stat = Files.readString(Path.of("/proc/" + helperPid + "/stat"));
+      return Character.toUpperCase(stat.charAt(stat.lastIndexOf(')') + 2)) == 'T';
+    } catch (IOException ended) {
+      return false;
+    }
+  }
+
+  @Override
   public void close() {
     while (!resources.isEmpty()) {
       Sockets.discard(resources.pop());

@@ -1,12 +1,11 @@
 package io.lockstep.core.internal.mpi;
 
-import io.lockstep.core.internal.observe.RankLog;
-import io.lockstep.core.internal.observe.SideFile;
-import java.util.Optional;
 import io.lockstep.core.LockstepException;
 import io.lockstep.core.RankLostException;
 import io.lockstep.core.internal.backend.Postbox;
 import io.lockstep.core.internal.net.Roster;
+import io.lockstep.core.internal.observe.RankLog;
+import io.lockstep.core.internal.observe.SideFile;
 import io.lockstep.core.internal.util.Deadline;
 import io.lockstep.core.internal.util.Serialization;
 import io.lockstep.core.internal.util.Waiter;
@@ -20,6 +19,7 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -42,7 +42,7 @@ final class Job implements Courier {
   private final Postbox postbox;
   private final Roster roster;
   private final int rank;
-private final RankLog log;
+  private final RankLog log;
   private @Nullable Node node;
   private @Nullable HelperLink link;
 
@@ -50,7 +50,7 @@ private final RankLog log;
     this.postbox = postbox;
     this.roster = roster;
     this.rank = postbox.rank();
-this.log = RankLog.of(rank);
+    this.log = RankLog.of(rank);
   }
 
   static Job start(Postbox postbox, Roster roster, MpiSettings settings, Waiter waiter) {
@@ -91,19 +91,21 @@ this.log = RankLog.of(rank);
   }
 
   @Override
-public void checkAlive() {
-  checkDaemon();
-  try {
-    Objects.requireNonNull(link).checkAlive();
-  } catch (IOException e) {
-    throw lost("The MPI helper");
+  public void checkAlive() {
+    checkDaemon();
+    try {
+      Objects.requireNonNull(link).checkAlive();
+    } catch (IOException e) {
+      throw lost("The MPI helper");
+    }
   }
-}
 
-@Override
-public String trouble() { return link != null && link.isStopped() ? "its MPI helper is stopped" : ""; }
+  @Override
+  public String trouble() {
+    return link != null && link.isStopped() ? "its MPI helper is stopped" : "";
+  }
 
-@Override
+  @Override
   public void close() {
     if (link != null) {
       link.close();
@@ -111,8 +113,8 @@ public String trouble() { return link != null && link.isStopped() ? "its MPI hel
     if (node != null) {
       node.close();
     }
-log.catchUp();
-helperOutput().ifPresent(file -> file.toFile().delete());
+    log.catchUp();
+    helperOutput().ifPresent(file -> file.toFile().delete());
   }
 
   private void launch(MpiSettings settings, Waiter waiter) throws IOException {
@@ -124,7 +126,7 @@ helperOutput().ifPresent(file -> file.toFile().delete());
     var commands = new Commands(mpi, folder, device);
     link = new HelperLink(folder, rank);
     helperOutput().ifPresent(file -> log.follow("MPI", new SideFile(file)));
-List<String> helper = commands.helper(owners.get(rank), helperOutput(), link.helperArguments());
+    List<String> helper = commands.helper(owners.get(rank), helperOutput(), link.helperArguments());
     if (rank == 0) {
       startMpirun(commands, helper, owners, waiter);
     } else {
@@ -141,9 +143,11 @@ List<String> helper = commands.helper(owners.get(rank), helperOutput(), link.hel
   }
 
   /** Where the helper prints if the rank has a log file. Otherwise it prints through mpirun. */
-private Optional<Path> helperOutput() { return log.file().map(file -> Path.of(file + ".mpi")); }
+  private Optional<Path> helperOutput() {
+    return log.file().map(file -> Path.of(file + ".mpi"));
+  }
 
-/** For each rank, the lowest rank on its node. */
+  /** For each rank, the lowest rank on its node. */
   private List<Integer> findOwners(MpiInstallation mpi, Waiter waiter) throws IOException {
     var here = new Whereabouts(Node.identity(), mpi.version());
     for (int peer = 0; peer < roster.size(); peer++) {
@@ -232,7 +236,10 @@ private Optional<Path> helperOutput() { return log.file().map(file -> Path.of(fi
     return new RankLostException(
         ("%s of %s has ended: it was killed, or another process of the MPI job was. Open MPI's"
                 + " output is in the log of %s.")
-            .formatted(process, roster.describe(rank), roster.label(0) + log.file().map(file -> ", and in " + file).orElse("")));
+            .formatted(
+                process,
+                roster.describe(rank),
+                roster.label(0) + log.file().map(file -> ", and in " + file).orElse("")));
   }
 
   /** A start that fails is usually a fault in the set-up, which only Open MPI's output names. */

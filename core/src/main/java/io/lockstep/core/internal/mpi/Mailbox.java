@@ -41,7 +41,7 @@ final class Mailbox {
   private static final int OP = 12;
   private static final int ROOT = 16;
   private static final int SLOTS = 20;
-private static final int THREAD_LEVEL = 24;
+  private static final int THREAD_LEVEL = 24;
   private static final int TABLE = 64;
   private static final int ROW = 12;
   private static final int ROW_PEER = 4;
@@ -74,11 +74,15 @@ private static final int THREAD_LEVEL = 24;
     memory.putInt(row(slot), state.ordinal());
   }
 
-  void setThreadLevel(MpiBindings.ThreadLevel level) { memory.putInt(THREAD_LEVEL, level.ordinal()); }
+  void setThreadLevel(MpiBindings.ThreadLevel level) {
+    memory.putInt(THREAD_LEVEL, level.ordinal());
+  }
 
-MpiBindings.ThreadLevel threadLevel() { return MpiBindings.ThreadLevel.values()[memory.getInt(THREAD_LEVEL)]; }
+  MpiBindings.ThreadLevel threadLevel() {
+    return MpiBindings.ThreadLevel.values()[memory.getInt(THREAD_LEVEL)];
+  }
 
-Order order() {
+  Order order() {
     return Order.values()[memory.getInt(ORDER)];
   }
 

@@ -116,15 +116,21 @@ public final class MpiBackend implements Backend {
   }
 
   @Override
-public void checkAlive() { courier.checkAlive(); }
+  public void checkAlive() {
+    courier.checkAlive();
+  }
 
-@Override
-public String trouble() { return courier.trouble(); }
+  @Override
+  public String trouble() {
+    return courier.trouble();
+  }
 
-/** The thread level that MPI gave this rank's helper, such as {@code MPI_THREAD_FUNNELED}. */
-public String threadLevel() { return "MPI_THREAD_" + mailbox.threadLevel(); }
+  /** The thread level that MPI gave this rank's helper, such as {@code MPI_THREAD_FUNNELED}. */
+  public String threadLevel() {
+    return "MPI_THREAD_" + mailbox.threadLevel();
+  }
 
-@Override
+  @Override
   public void close() {
     budget.release();
     courier.close();

@@ -141,7 +141,8 @@ public record MpiInstallation(Path mpirun, Path jar, Path library, String versio
         .map(MpiInstallation::real)
         .orElseThrow(
             () ->
-                new MpiMissingException("The mpi backend needs %s, and it is in none of the usual places. %s; or set %s."
+                new MpiMissingException(
+                    "The mpi backend needs %s, and it is in none of the usual places. %s; or set %s."
                         .formatted(name, INSTALL, setting)));
   }
 

@@ -1,9 +1,12 @@
 package io.lockstep.core.internal.mpi;
 
 import io.lockstep.core.LockstepException;
+
 /** Open MPI or its Java bindings are not installed, as opposed to installed wrongly. */
 public final class MpiMissingException extends LockstepException {
   private static final long serialVersionUID = 1L;
 
-  MpiMissingException(String message) { super(message); }
+  MpiMissingException(String message) {
+    super(message);
+  }
 }

@@ -1,11 +1,9 @@
 package io.lockstep.core.internal.mpi;
 
-import io.lockstep.core.internal.observe.RankLog;
-import java.util.regex.Pattern;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.lockstep.core.internal.net.Sockets;
-import io.lockstep.core.internal.util.Threads;
+import io.lockstep.core.internal.observe.RankLog;
 import java.io.BufferedReader;
 import java.io.File;
 import java.io.IOException;
@@ -20,6 +18,7 @@ import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -45,14 +44,14 @@ final class Node implements AutoCloseable {
 
   private static final Logger LOG = LoggerFactory.getLogger(Node.class);
   private static final Pattern HELPER_TAG = Pattern.compile("^\\[\\d+,(\\d+)]<std\\w+>:");
-private static final int LINES_KEPT = 40;
+  private static final int LINES_KEPT = 40;
   private static final long STOP_SECONDS = 3;
 
   /** A rank's mailbox, Open MPI's segment for it, and its share of the daemon's files. */
   private static final long BYTES_PER_RANK = Mailbox.TOTAL_BYTES + (12 << 20);
 
   private final RankLog log;
-private final Path folder;
+  private final Path folder;
   private final Process janitor;
   private final Queue<String> launches = new ConcurrentLinkedQueue<>();
   private final Deque<String> lastLines = new ArrayDeque<>();
@@ -60,7 +59,7 @@ private final Path folder;
   private @Nullable Thread reader;
 
   Node(int ranks, RankLog log) throws IOException {
-this.log = log;
+    this.log = log;
     var memory = new File("/dev/shm");
     boolean fits = memory.canWrite() && memory.getUsableSpace() >= ranks * BYTES_PER_RANK;
     // Not java.io.tmpdir, which under YARN is too long for a socket's name.
@@ -163,8 +162,8 @@ this.log = log;
           launches.add(line.substring(AGENT_MARK.length() + 1));
         } else if (line.chars().anyMatch(Character::isLetterOrDigit)) {
           String text = HELPER_TAG.matcher(line).replaceFirst("The helper of rank $1: ");
-log.info("Open MPI: " + text);
-remember(text);
+          log.info("Open MPI: " + text);
+          remember(text);
         }
       }
     } catch (IOException e) {

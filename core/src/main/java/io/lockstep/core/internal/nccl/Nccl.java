@@ -1,20 +1,20 @@
 package io.lockstep.core.internal.nccl;
 
-import io.lockstep.core.internal.natives.Component;
-import io.lockstep.core.internal.observe.RankLog;
-import io.lockstep.core.internal.observe.SideFile;
-import java.io.File;
-import java.nio.file.Path;
-import java.util.Objects;
 import com.sun.jna.NativeLibrary;
 import io.lockstep.core.DataType;
 import io.lockstep.core.LockstepException;
 import io.lockstep.core.RankLostException;
 import io.lockstep.core.ReduceOp;
+import io.lockstep.core.internal.natives.Component;
 import io.lockstep.core.internal.natives.LibC;
 import io.lockstep.core.internal.natives.NativeLibraries;
 import io.lockstep.core.internal.natives.Wanted;
+import io.lockstep.core.internal.observe.RankLog;
+import io.lockstep.core.internal.observe.SideFile;
+import java.io.File;
+import java.nio.file.Path;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -70,36 +70,41 @@ public final class Nccl {
   }
 
   /** The library that this process uses, or would use. */
-public static Component describe(NativeLibraries libraries) {
-  return Component.of("NCCL", () -> load(libraries), library -> versionText(versionOf(library)));
-}
+  public static Component describe(NativeLibraries libraries) {
+    return Component.of("NCCL", () -> load(libraries), library -> versionText(versionOf(library)));
+  }
 
-/**
- * Sends NCCL's log to the rank's file, if it has one. NCCL opens one file for the process, at its
- * first message, so every rank of the process gets all of its lines.
- */
-static synchronized void logTo(RankLog log) {
-  log.file().ifPresent(file -> {
-    String path = LibC.variable("NCCL_DEBUG_FILE");
-    if (path == null) {
-      path = file + ".nccl-" + ProcessHandle.current().pid();
-      LibC.setVariable("NCCL_DEBUG_FILE", path);
-      new File(path).deleteOnExit();
-    }
-    LibC.setVariable("NCCL_DEBUG", Objects.requireNonNullElse(LibC.variable("NCCL_DEBUG"), "INFO"));
-    log.follow("NCCL", new SideFile(Path.of(path)));
-  });
-}
+  /**
+   * Sends NCCL's log to the rank's file, if it has one. NCCL opens one file for the process, at its
+   * first message, so every rank of the process gets all of its lines.
+   */
+  static synchronized void logTo(RankLog log) {
+    log.file()
+        .ifPresent(
+            file -> {
+              String path = LibC.variable("NCCL_DEBUG_FILE");
+              if (path == null) {
+                path = file + ".nccl-" + ProcessHandle.current().pid();
+                LibC.setVariable("NCCL_DEBUG_FILE", path);
+                new File(path).deleteOnExit();
+              }
+              LibC.setVariable(
+                  "NCCL_DEBUG", Objects.requireNonNullElse(LibC.variable("NCCL_DEBUG"), "INFO"));
+              log.follow("NCCL", new SideFile(Path.of(path)));
+            });
+  }
 
-static Optional<String> objection(int version) {
-  return version >= JNccl.OLDEST_VERSION ? Optional.empty() : Optional.of("is version " + versionText(version));
-}
+  static Optional<String> objection(int version) {
+    return version >= JNccl.OLDEST_VERSION
+        ? Optional.empty()
+        : Optional.of("is version " + versionText(version));
+  }
 
-private static String versionText(int version) {
-  // Up to 2.8 the major version counted in thousands.
-  int unit = version < 10_000 ? 1000 : 10_000;
-  return "%d.%d.%d".formatted(version / unit, version % unit / 100, version % 100);
-}
+  private static String versionText(int version) {
+    // Up to 2.8 the major version counted in thousands.
+    int unit = version < 10_000 ? 1000 : 10_000;
+    return "%d.%d.%d".formatted(version / unit, version % unit / 100, version % 100);
+  }
 
   static int typeOf(DataType type) {
     return switch (type) {
@@ -144,9 +149,8 @@ private static String versionText(int version) {
           new LockstepException(
               what
                   + " Check that the hosts can reach each other (spark.lockstep.network.interface picks the interface),"
-+ " and that /dev/shm has room (docker run --shm-size=1g).");
-      default ->
-          new LockstepException(what + " For NCCL's log, set spark.lockstep.log.dir.");
+                  + " and that /dev/shm has room (docker run --shm-size=1g).");
+      default -> new LockstepException(what + " For NCCL's log, set spark.lockstep.log.dir.");
     };
   }
 

@@ -1,6 +1,5 @@
 package io.lockstep.core.internal.nccl;
 
-import io.lockstep.core.internal.observe.RankLog;
 import io.lockstep.core.FatalGpuException;
 import io.lockstep.core.LockstepException;
 import io.lockstep.core.Placement;
@@ -15,6 +14,7 @@ import io.lockstep.core.internal.memory.RankMemory;
 import io.lockstep.core.internal.memory.Region;
 import io.lockstep.core.internal.memory.Scratch;
 import io.lockstep.core.internal.natives.NativeLibraries;
+import io.lockstep.core.internal.observe.RankLog;
 import io.lockstep.core.internal.util.Deadline;
 import io.lockstep.core.internal.util.Waiter;
 import java.time.Duration;
@@ -69,7 +69,7 @@ public final class NcclBackend implements Backend {
       @Nullable String networkInterface,
       Waiter waiter) {
     Nccl.logTo(RankLog.of(postbox.rank()));
-Nccl.load(libraries);
+    Nccl.load(libraries);
     if (networkInterface != null) {
       Nccl.useInterface(networkInterface);
     }

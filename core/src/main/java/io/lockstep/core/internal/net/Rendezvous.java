@@ -1,8 +1,8 @@
 package io.lockstep.core.internal.net;
 
-import io.lockstep.core.internal.util.WaitTimeoutException;
 import io.lockstep.core.LockstepException;
 import io.lockstep.core.internal.util.Deadline;
+import io.lockstep.core.internal.util.WaitTimeoutException;
 import io.lockstep.core.internal.util.Waiter;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -107,18 +107,27 @@ public final class Rendezvous implements AutoCloseable {
   }
 
   private SocketChannel await(Roster roster, LinkId id, Waiter waiter) {
-  while (true) {
-    SocketChannel socket = arrived.remove(id);
-    if (socket != null) { return socket; }
-    try {
-      waiter.idle();
-    } catch (WaitTimeoutException e) {
-      throw new LockstepException("%s never connected to %s at %s. %s".formatted(roster.describe(id.higherRank()), roster.describe(id.lowerRank()), endpoint(), e.getMessage()), e);
+    while (true) {
+      SocketChannel socket = arrived.remove(id);
+      if (socket != null) {
+        return socket;
+      }
+      try {
+        waiter.idle();
+      } catch (WaitTimeoutException e) {
+        throw new LockstepException(
+            "%s never connected to %s at %s. %s"
+                .formatted(
+                    roster.describe(id.higherRank()),
+                    roster.describe(id.lowerRank()),
+                    endpoint(),
+                    e.getMessage()),
+            e);
+      }
     }
   }
-}
 
-private SocketChannel dial(Roster roster, LinkId id, Waiter waiter) {
+  private SocketChannel dial(Roster roster, LinkId id, Waiter waiter) {
     InetSocketAddress target =
         Objects.requireNonNull(roster.members().get(id.lowerRank()).endpoint());
     SocketChannel channel = null;

@@ -14,6 +14,7 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import org.slf4j.MDC;
+
 /**
  * One rank's log. Its lines go to the process's log with the rank in front, and, whatever the level
  * of that, to the rank's own file if it has one. Native libraries write to side files, whose lines
@@ -37,10 +38,14 @@ public final class RankLog {
   }
 
   /** The log that this thread has entered. */
-  public static Optional<RankLog> current() { return Optional.ofNullable(CURRENT.get()); }
+  public static Optional<RankLog> current() {
+    return Optional.ofNullable(CURRENT.get());
+  }
 
   /** The log that this thread has entered, or else one with no file. */
-  public static RankLog of(int rank) { return current().orElseGet(() -> new RankLog(rank, null)); }
+  public static RankLog of(int rank) {
+    return current().orElseGet(() -> new RankLog(rank, null));
+  }
 
   public Scope enter() {
     CURRENT.set(this);
@@ -53,14 +58,23 @@ public final class RankLog {
 
   /** Makes threads that work for this rank all their lives. */
   public ThreadFactory threads(String name) {
-    return task -> Threads.named(name).newThread(() -> {
-      try (var unused = enter()) { task.run(); }
-    });
+    return task ->
+        Threads.named(name)
+            .newThread(
+                () -> {
+                  try (var unused = enter()) {
+                    task.run();
+                  }
+                });
   }
 
-  public Optional<Path> file() { return Optional.ofNullable(file); }
+  public Optional<Path> file() {
+    return Optional.ofNullable(file);
+  }
 
-  public boolean wantsDebug() { return file != null || LOG.isDebugEnabled(); }
+  public boolean wantsDebug() {
+    return file != null || LOG.isDebugEnabled();
+  }
 
   public void debug(String text) {
     LOG.debug(tagged("", text));
@@ -79,25 +93,34 @@ public final class RankLog {
 
   /** Writes to the file alone, which is opened anew each time so that it can be rotated. */
   public synchronized void write(String label, String text) {
-    if (file == null) { return; }
+    if (file == null) {
+      return;
+    }
     try {
-      Files.writeString(file, tagged(Instant.now() + " " + label + " ", text) + "\n", StandardOpenOption.CREATE, StandardOpenOption.APPEND);
+      Files.writeString(
+          file,
+          tagged(Instant.now() + " " + label + " ", text) + "\n",
+          StandardOpenOption.CREATE,
+          StandardOpenOption.APPEND);
     } catch (IOException e) {
       complain(e);
     }
   }
 
   /** Takes in what a library writes to this file from now on. */
-  public synchronized void follow(String library, SideFile side) { sideFiles.put(library, side); }
+  public synchronized void follow(String library, SideFile side) {
+    sideFiles.put(library, side);
+  }
 
   public synchronized void catchUp() {
-    sideFiles.forEach((library, side) -> {
-      try {
-        side.newLines(line -> write(library, line));
-      } catch (IOException e) {
-        complain(e);
-      }
-    });
+    sideFiles.forEach(
+        (library, side) -> {
+          try {
+            side.newLines(line -> write(library, line));
+          } catch (IOException e) {
+            complain(e);
+          }
+        });
   }
 
   private String tagged(String start, String text) {

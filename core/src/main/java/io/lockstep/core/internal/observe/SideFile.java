@@ -1,12 +1,13 @@
 package io.lockstep.core.internal.observe;
 
+import java.io.BufferedInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.function.Consumer;
-import java.io.BufferedInputStream;
+
 /** A file that native code appends its log to, and how far one reader has got in it. */
 public final class SideFile {
   private final Path path;
@@ -22,7 +23,9 @@ public final class SideFile {
   void newLines(Consumer<String> reader) throws IOException {
     long length = path.toFile().length();
     position = length < position ? 0 : position;
-    if (length == position) { return; }
+    if (length == position) {
+      return;
+    }
     try (var in = new BufferedInputStream(Files.newInputStream(path))) {
       in.skipNBytes(position);
       var line = new ByteArrayOutputStream();

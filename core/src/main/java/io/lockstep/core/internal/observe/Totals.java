@@ -4,6 +4,7 @@ import java.util.EnumMap;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.atomic.LongAdder;
+
 /** How much work of each kind has ended, and how long it took. Thread-safe. */
 public final class Totals {
   private record Total(LongAdder count, LongAdder nanos) {}
@@ -16,9 +17,13 @@ public final class Totals {
     }
   }
 
-  public long count(Span.Kind kind) { return of(kind).count().sum(); }
+  public long count(Span.Kind kind) {
+    return of(kind).count().sum();
+  }
 
-  public long nanos(Span.Kind kind) { return of(kind).nanos().sum(); }
+  public long nanos(Span.Kind kind) {
+    return of(kind).nanos().sum();
+  }
 
   void add(Span.Kind kind, long nanos) {
     Total total = of(kind);
@@ -26,5 +31,7 @@ public final class Totals {
     total.nanos().add(nanos);
   }
 
-  private Total of(Span.Kind kind) { return Objects.requireNonNull(totals.get(kind)); }
+  private Total of(Span.Kind kind) {
+    return Objects.requireNonNull(totals.get(kind));
+  }
 }

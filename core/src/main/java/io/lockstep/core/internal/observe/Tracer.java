@@ -7,6 +7,7 @@ import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
+
 /**
  * Times one task's work. It only reads the clock, and never waits for a peer or a GPU, so it cannot
  * change a result or the order of calls. Thread-safe.
@@ -20,31 +21,43 @@ public final class Tracer {
 
   private final Totals totals;
   private final boolean recording;
-  private final long epochOffset = ChronoUnit.NANOS.between(Instant.EPOCH, Instant.now()) - System.nanoTime();
+  private final long epochOffset =
+      ChronoUnit.NANOS.between(Instant.EPOCH, Instant.now()) - System.nanoTime();
   private final List<Span> spans = new ArrayList<>();
   private long dropped;
 
-  /** It always adds to the totals, and keeps the spans themselves only if it is {@code recording}. */
+  /**
+   * It always adds to the totals, and keeps the spans themselves only if it is {@code recording}.
+   */
   public Tracer(Totals totals, boolean recording) {
     this.totals = totals;
     this.recording = recording;
   }
 
   /** The tracer that this thread has entered, or one that keeps nothing. */
-  public static Tracer current() { return Objects.requireNonNullElse(CURRENT.get(), NONE); }
+  public static Tracer current() {
+    return Objects.requireNonNullElse(CURRENT.get(), NONE);
+  }
 
   /** The same kernels, with a span for each call if this thread's tracer is recording. */
   public static <K> K kernels(Class<K> type, K kernels) {
     Tracer tracer = current();
-    if (!tracer.recording) { return kernels; }
-    return type.cast(Proxy.newProxyInstance(type.getClassLoader(), new Class<?>[] {type},
-        (proxy, method, arguments) -> {
-          try (var unused = tracer.span(Span.Kind.KERNEL, method.getName(), kernels.getClass().getSimpleName())) {
-            return method.invoke(kernels, arguments);
-          } catch (InvocationTargetException e) {
-            throw e.getTargetException();
-          }
-        }));
+    if (!tracer.recording) {
+      return kernels;
+    }
+    return type.cast(
+        Proxy.newProxyInstance(
+            type.getClassLoader(),
+            new Class<?>[] {type},
+            (proxy, method, arguments) -> {
+              try (var unused =
+                  tracer.span(
+                      Span.Kind.KERNEL, method.getName(), kernels.getClass().getSimpleName())) {
+                return method.invoke(kernels, arguments);
+              } catch (InvocationTargetException e) {
+                throw e.getTargetException();
+              }
+            }));
   }
 
   public Scope enter() {
@@ -57,22 +70,37 @@ public final class Tracer {
     return () -> {
       long nanos = System.nanoTime() - start;
       totals.add(kind, nanos);
-      if (recording) { keep(kind, name, detail, start, nanos); }
+      if (recording) {
+        keep(kind, name, detail, start, nanos);
+      }
     };
   }
 
-  public synchronized List<Span> spans() { return List.copyOf(spans); }
+  public synchronized List<Span> spans() {
+    return List.copyOf(spans);
+  }
 
   /** How many spans came after the limit. */
-  public synchronized long dropped() { return dropped; }
+  public synchronized long dropped() {
+    return dropped;
+  }
 
-  private synchronized void keep(Span.Kind kind, String name, String detail, long start, long nanos) {
+  private synchronized void keep(
+      Span.Kind kind, String name, String detail, long start, long nanos) {
     if (spans.size() >= MAX_SPANS && (kind == Span.Kind.KERNEL || kind == Span.Kind.COLLECTIVE)) {
       dropped++;
       return;
     }
     Thread thread = Thread.currentThread();
     // A loop repeats a few texts, and serialization writes each object only once.
-    spans.add(new Span(kind, name.intern(), detail.intern(), thread.getId(), thread.getName(), epochOffset + start, nanos));
+    spans.add(
+        new Span(
+            kind,
+            name.intern(),
+            detail.intern(),
+            thread.getId(),
+            thread.getName(),
+            epochOffset + start,
+            nanos));
   }
 }

@@ -1,6 +1,5 @@
 package io.lockstep.core.internal.util;
 
-import io.lockstep.core.LockstepException;
 import java.time.Duration;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;

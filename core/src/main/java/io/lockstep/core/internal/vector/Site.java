@@ -1,12 +1,12 @@
 package io.lockstep.core.internal.vector;
 
-import io.lockstep.core.internal.observe.Tracer;
 import io.lockstep.core.Communicator;
 import io.lockstep.core.DataType;
 import io.lockstep.core.Placement;
 import io.lockstep.core.internal.cuda.CudaVectorKernels;
 import io.lockstep.core.internal.memory.ManagedBuffer;
 import io.lockstep.core.internal.memory.RankMemory;
+import io.lockstep.core.internal.observe.Tracer;
 import io.lockstep.core.internal.util.Cores;
 import java.util.List;
 import java.util.function.Consumer;
@@ -23,7 +23,11 @@ public record Site(Communicator comm, RankMemory memory, Cores cores, String nam
   }
 
   public VectorKernels kernels(Placement placement) {
-    return Tracer.kernels(VectorKernels.class, placement == Placement.GPU ? new CudaVectorKernels(memory.pool(placement)) : new HostVectorKernels(cores));
+    return Tracer.kernels(
+        VectorKernels.class,
+        placement == Placement.GPU
+            ? new CudaVectorKernels(memory.pool(placement))
+            : new HostVectorKernels(cores));
   }
 
   public Distribution blocks(long length) {

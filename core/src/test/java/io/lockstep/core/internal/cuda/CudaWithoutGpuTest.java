@@ -1,6 +1,5 @@
 package io.lockstep.core.internal.cuda;
 
-import org.junit.jupiter.api.AfterEach;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -20,6 +19,7 @@ import jcuda.driver.CUresult;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
 import net.jqwik.api.constraints.IntRange;
+import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 
 /** What can be shown on any machine. Result codes are made up, to reach the error paths. */
@@ -28,9 +28,11 @@ class CudaWithoutGpuTest {
   private final Context context = new Context(gpu, Duration.ofMillis(20));
 
   @AfterEach
-void forgetTheMadeUpGpu() { SpoiltGpus.forget(gpu); }
+  void forgetTheMadeUpGpu() {
+    SpoiltGpus.forget(gpu);
+  }
 
-@Test
+  @Test
   void aProbeGivesEitherGpusOrAProblemAndCanTravel() {
     GpuSurvey survey = Cuda.probe(new NativeLibraries(List.of()));
 
@@ -50,7 +52,8 @@ void forgetTheMadeUpGpu() { SpoiltGpus.forget(gpu); }
     assertThatThrownBy(
             () -> context.check("cuStreamQuery", () -> CUresult.CUDA_ERROR_ILLEGAL_ADDRESS))
         .isInstanceOf(FatalGpuException.class)
-        .hasMessageContainingAll("GPU 3 (Made up)", "CUDA_ERROR_ILLEGAL_ADDRESS", "replaces the executor");
+        .hasMessageContainingAll(
+            "GPU 3 (Made up)", "CUDA_ERROR_ILLEGAL_ADDRESS", "replaces the executor");
 
     assertThatThrownBy(() -> context.run(() -> {})).isInstanceOf(FatalGpuException.class);
     assertThatThrownBy(new Context(gpu, Duration.ofSeconds(1))::retain)

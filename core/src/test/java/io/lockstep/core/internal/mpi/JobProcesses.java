@@ -1,11 +1,10 @@
 package io.lockstep.core.internal.mpi;
 
-import io.lockstep.core.testing.Processes;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lockstep.core.internal.util.Deadline;
 import io.lockstep.core.internal.util.Waiter;
-import java.io.IOException;
+import io.lockstep.core.testing.Processes;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -26,11 +25,15 @@ public record JobProcesses(List<ProcessHandle> all, List<Path> folders) {
     return new JobProcesses(all, folders);
   }
 
-  ProcessHandle mpirun() { return all.stream().filter(Processes::isMpirun).findFirst().orElseThrow(); }
+  ProcessHandle mpirun() {
+    return all.stream().filter(Processes::isMpirun).findFirst().orElseThrow();
+  }
 
-ProcessHandle helper(int rank) { return all.stream().filter(p -> Processes.isHelper(p, rank)).findFirst().orElseThrow(); }
+  ProcessHandle helper(int rank) {
+    return all.stream().filter(p -> Processes.isHelper(p, rank)).findFirst().orElseThrow();
+  }
 
-public void assertGoneWithin(Duration limit) {
+  public void assertGoneWithin(Duration limit) {
     Deadline deadline = Deadline.after(limit);
     new Waiter(() -> {}).until(() -> remains().isEmpty() || deadline.hasPassed());
     assertThat(remains()).isEmpty();
@@ -46,5 +49,4 @@ public void assertGoneWithin(Duration limit) {
             folders.stream().filter(Files::exists))
         .toList();
   }
-
 }
