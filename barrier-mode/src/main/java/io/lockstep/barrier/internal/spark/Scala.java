@@ -36,7 +36,7 @@ public final class Scala {
   public static <K, V> scala.collection.immutable.Map<K, V> immutableMap(Map<K, V> map) {
     scala.collection.immutable.Map<K, V> result = scala.collection.immutable.Map$.MODULE$.empty();
     for (Map.Entry<K, V> entry : map.entrySet()) {
-      result = result.$plus(new Tuple2<>(entry.getKey(), entry.getValue()));
+      result = result.updated(entry.getKey(), entry.getValue());
     }
     return result;
   }
