@@ -33,10 +33,11 @@ public final class Scala {
     return JavaConverters.mapAsJavaMap(map);
   }
 
+  @SuppressWarnings("unchecked") // Java sees the result of + as a raw type.
   public static <K, V> scala.collection.immutable.Map<K, V> immutableMap(Map<K, V> map) {
     scala.collection.immutable.Map<K, V> result = scala.collection.immutable.Map$.MODULE$.empty();
     for (Map.Entry<K, V> entry : map.entrySet()) {
-      result = result.updated(entry.getKey(), entry.getValue());
+      result = result.$plus(new Tuple2<>(entry.getKey(), entry.getValue()));
     }
     return result;
   }
