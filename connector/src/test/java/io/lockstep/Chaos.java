@@ -170,7 +170,7 @@ final class Chaos {
       case NEW_MATRIX -> cluster.assertAReductionIsRight();
       case VECTOR -> {
         try (DistributedVector indices = lockstep.range(0, ROWS)) {
-          assertThat(indices.sum().doubleValue()).isEqualTo(countingSums(ROWS)[0]);
+          assertThat(indices.sum()).isEqualTo(countingSums(ROWS)[0]);
         }
       }
       case RETRIED_FUNCTION ->
