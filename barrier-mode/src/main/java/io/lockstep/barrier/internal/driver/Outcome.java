@@ -1,7 +1,5 @@
 package io.lockstep.barrier.internal.driver;
 
-import io.lockstep.core.LockstepException;
-import io.lockstep.core.internal.util.Serialization;
 import java.io.Serializable;
 import org.jspecify.annotations.Nullable;
 
@@ -18,18 +16,4 @@ public sealed interface Outcome extends Serializable {
 
   /** The task threw. */
   record Failed(Throwable error) implements Outcome {}
-
-  /** Never throws: what cannot be serialized becomes a failure that can. */
-  default byte[] toBytes() {
-    try {
-      return Serialization.toBytes(this, "A rank's result");
-    } catch (IllegalArgumentException e) {
-      Throwable original = this instanceof Failed failed ? failed.error() : e;
-      var plain =
-          new LockstepException(
-              this instanceof Failed ? original.toString() : String.valueOf(e.getMessage()));
-      plain.setStackTrace(original.getStackTrace());
-      return new Failed(plain).toBytes();
-    }
-  }
 }

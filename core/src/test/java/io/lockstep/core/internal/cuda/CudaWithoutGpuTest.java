@@ -19,12 +19,18 @@ import jcuda.driver.CUresult;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
 import net.jqwik.api.constraints.IntRange;
+import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 
 /** What can be shown on any machine. Result codes are made up, to reach the error paths. */
 class CudaWithoutGpuTest {
   private final GpuInfo gpu = new GpuInfo(3, "GPU-" + UUID.randomUUID(), "Made up", 1);
   private final Context context = new Context(gpu, Duration.ofMillis(20));
+
+  @AfterEach
+  void forgetTheMadeUpGpu() {
+    SpoiltGpus.forget(gpu);
+  }
 
   @Test
   void aProbeGivesEitherGpusOrAProblemAndCanTravel() {
@@ -46,7 +52,8 @@ class CudaWithoutGpuTest {
     assertThatThrownBy(
             () -> context.check("cuStreamQuery", () -> CUresult.CUDA_ERROR_ILLEGAL_ADDRESS))
         .isInstanceOf(FatalGpuException.class)
-        .hasMessageContainingAll("GPU 3 (Made up)", "CUDA_ERROR_ILLEGAL_ADDRESS", "Restart");
+        .hasMessageContainingAll(
+            "GPU 3 (Made up)", "CUDA_ERROR_ILLEGAL_ADDRESS", "replaces the executor");
 
     assertThatThrownBy(() -> context.run(() -> {})).isInstanceOf(FatalGpuException.class);
     assertThatThrownBy(new Context(gpu, Duration.ofSeconds(1))::retain)
