@@ -197,6 +197,8 @@
                 <shipped.repository>${shipped.repository}</shipped.repository>
                 <shipped.suffix>${spark.suffix}</shipped.suffix>
                 <shipped.version>${project.version}</shipped.version>
+                <shipped.sparkClasspath>${project.basedir}/../connector/${build.folder}/spark.classpath</shipped.sparkClasspath>
+                <test.classes>${project.build.testOutputDirectory}</test.classes>
               </systemPropertyVariables>
             </configuration>
           </execution>

@@ -91,11 +91,7 @@ class ManualTest {
     List<Example> examples = Example.of(Example.Kind.MPI);
     Example.compile(examples, mpi.jar().toString(), folder, CLASSES);
     for (Example example : examples) {
-      List<String> command = Mpi.mpirun(mpi, 2);
-      command.addAll(Child.java(example.load(), mpi.jar()));
-      try (var program = new Child(command, folder)) {
-        assertThat(program.awaitSuccess(Duration.ofMinutes(2))).contains("total 3.0");
-      }
+      assertThat(Mpi.run(2, example.load(), folder)).contains("total 3.0");
     }
   }
 

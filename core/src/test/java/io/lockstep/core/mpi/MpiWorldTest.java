@@ -28,12 +28,12 @@ class MpiWorldTest {
 
   @Test
   void aProgramUsesItsOwnCommunicatorAndKeepsMpi() throws Exception {
-    assertThat(mpirun(3, Program.class)).contains("rank 0 done", "rank 1 done", "rank 2 done");
+    assertThat(Mpi.run(3, Program.class, folder)).contains("rank 0 done", "rank 1 done", "rank 2 done");
   }
 
   @Test
   void tooLowAThreadLevelIsRefusedWithTheCure() throws Exception {
-    assertThat(mpirun(1, SingleThreaded.class))
+    assertThat(Mpi.run(1, SingleThreaded.class, folder))
         .contains("Wrap it after MPI.InitThread")
         .contains("MPI provides THREAD_SINGLE", "MPI.InitThread(args, MPI.THREAD_SERIALIZED)");
   }
@@ -42,22 +42,6 @@ class MpiWorldTest {
   void anotherKindOfObjectIsRefused() {
     assertThatThrownBy(() -> MpiWorld.wrap("world"))
         .hasMessageContainingAll("java.lang.String", "mpi.Intracomm");
-  }
-
-  private String mpirun(int ranks, Class<?> main) throws Exception {
-    MpiInstallation mpi = Mpi.require();
-    List<String> command = new ArrayList<>(List.of(mpi.mpirun().toString(), "-np", "" + ranks));
-    command.addAll(
-        List.of(
-            ("--allow-run-as-root --oversubscribe --bind-to none --mca pml ob1 --mca btl self,vader"
-                    + " --mca oob_tcp_if_include lo --mca mpi_yield_when_idle 1 env")
-                .split(" ")));
-    List<String> java = Child.java(main, mpi.jar());
-    java.add(1, "-Djava.library.path=" + mpi.library().getParent());
-    command.addAll(java);
-    try (var child = new Child(command, folder)) {
-      return child.awaitSuccess(TIMEOUT.multipliedBy(2));
-    }
   }
 
   private static Class<?> mpi() throws ClassNotFoundException {

@@ -236,6 +236,11 @@ public final class Cluster {
     owners.remove(owner);
   }
 
+  /** Describes each owner that has not been closed. */
+  public List<String> unclosed() {
+    return owners.unclosed();
+  }
+
   /** What is allocated on each executor. */
   public Map<ExecutorInfo, List<LiveBuffers>> liveBuffers(Settings settings) {
     return onEachExecutor(

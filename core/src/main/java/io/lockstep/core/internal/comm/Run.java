@@ -139,6 +139,7 @@ final class Run implements AutoCloseable {
             world.hasFailed() && failureThrown
                 ? null
                 : execute(everyone, end, "the end of its function"));
+    buffers.stream().filter(each -> !each.isClosed()).forEach(world.memory::noteForgotten);
   }
 
   /** Stops the pending calls, and tells the other ranks why. */

@@ -14,9 +14,12 @@ import org.jspecify.annotations.Nullable;
  * it keeps between runs. It outlives the rank's communicators. Thread-safe.
  */
 public final class RankMemory implements AutoCloseable {
+  private static final int MAX_FORGOTTEN = 100;
+
   private final MemoryPool host;
   private final Supplier<MemoryPool> openGpu;
   private final Map<String, ManagedBuffer> kept = new HashMap<>();
+  private final List<String> forgotten = new ArrayList<>();
   private @Nullable MemoryPool gpu;
 
   /** {@code openGpu} is called at the first use of the GPU, and throws if the rank has none. */
@@ -49,6 +52,29 @@ public final class RankMemory implements AutoCloseable {
     return Optional.ofNullable(kept.get(name));
   }
 
+  /** One line for each buffer that is kept now. */
+  public synchronized List<String> describeKept() {
+    return kept.values().stream()
+        .map(ManagedBuffer::allocation)
+        .filter(each -> !each.isClosed())
+        .map(each -> "kept " + describe(each))
+        .toList();
+  }
+
+  /** Notes a buffer that its function left unclosed, for the test kit. */
+  public synchronized void noteForgotten(Allocation allocation) {
+    if (forgotten.size() < MAX_FORGOTTEN) {
+      forgotten.add(describe(allocation));
+    }
+  }
+
+  /** One line for each buffer noted since the last call. */
+  public synchronized List<String> takeForgotten() {
+    List<String> lines = List.copyOf(forgotten);
+    forgotten.clear();
+    return lines;
+  }
+
   @Override
   public synchronized void close() {
     List<Allocation> all = new ArrayList<>();
@@ -58,6 +84,10 @@ public final class RankMemory implements AutoCloseable {
     all.forEach(Allocation::release);
     openedGpu().map(MemoryPool::device).ifPresent(Device::close);
     gpu = null;
+  }
+
+  private static String describe(Allocation allocation) {
+    return "buffer '" + allocation.name() + "' from " + allocation.origin();
   }
 
   private synchronized MemoryPool gpuPool() {
