@@ -10,7 +10,7 @@ import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.List;
 import org.apache.spark.SparkConf;
-import org.apache.spark.SparkContext;
+import org.apache.spark.SparkContext$;
 import org.apache.spark.sql.SparkSession;
 import org.junit.jupiter.api.extension.ExtensionConfigurationException;
 
@@ -24,7 +24,7 @@ final class SparkFixture implements Fixture {
 
   SparkFixture(WithRanks wanted) {
     SparkLine.check();
-    if (SparkContext.getActive().isDefined()) {
+    if (SparkContext$.MODULE$.getActive().isDefined()) {
       throw new ExtensionConfigurationException(
           "@WithRanks cannot start Spark: a SparkContext is running, and a JVM has only one. Stop"
               + " it, or move this test to a class that has no session of its own.");
