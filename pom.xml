@@ -127,7 +127,8 @@
           <artifactId>maven-surefire-plugin</artifactId>
           <version>3.5.4</version>
           <configuration>
-            <argLine>-Xmx3g "@${maven.multiModuleProjectDirectory}/bin/spark-jvm.options"</argLine>
+            <!-- The tests are short, and the optimizing compiler would cost more than it saves. -->
+            <argLine>-Xmx3g -XX:TieredStopAtLevel=1 -XX:+UseSerialGC "@${maven.multiModuleProjectDirectory}/bin/spark-jvm.options"</argLine>
             <excludedGroups>${test.excludedTags}</excludedGroups>
             <failIfNoSpecifiedTests>false</failIfNoSpecifiedTests>
             <forkedProcessTimeoutInSeconds>1100</forkedProcessTimeoutInSeconds>

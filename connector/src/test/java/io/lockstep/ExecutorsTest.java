@@ -84,7 +84,7 @@ class ExecutorsTest {
   /** The rows fill two segments and the ids three, and the ranks' shares cut through them. */
   @Test
   void onePartitionIsSpreadOverBothExecutorsWithItsIds() {
-    Dataset<Row> data = counting(spark, 900_001, 1).selectExpr("v", "long(v[0]) AS id");
+    Dataset<Row> data = counting(spark, 900_001, 1).selectExpr("v", "bigint(v[0]) AS id");
 
     try (DistributedMatrix x = lockstep.matrix(data, "v", "id");
         DistributedVector y = x.times(new double[] {2, 1})) {
