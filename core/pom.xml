@@ -54,6 +54,43 @@
 
   <build>
     <plugins>
+      <!-- javac warns of any use of the Vector API, so the one class that uses it is compiled apart. -->
+      <plugin>
+        <artifactId>maven-compiler-plugin</artifactId>
+        <executions>
+          <execution>
+            <id>default-compile</id>
+            <configuration>
+              <excludes>
+                <exclude>**/SimdMultiplier.java</exclude>
+              </excludes>
+            </configuration>
+          </execution>
+          <execution>
+            <id>vector-api</id>
+            <goals>
+              <goal>compile</goal>
+            </goals>
+            <configuration>
+              <includes>
+                <include>**/SimdMultiplier.java</include>
+              </includes>
+              <implicit>none</implicit>
+              <proc>none</proc>
+              <compilerArgs combine.self="override">
+                <arg>--add-modules=jdk.incubator.vector</arg>
+                <arg>-Xlint:none</arg>
+              </compilerArgs>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
+        <artifactId>maven-surefire-plugin</artifactId>
+        <configuration>
+          <argLine>-Xmx3g "@${maven.multiModuleProjectDirectory}/bin/spark-jvm.options" --add-modules=jdk.incubator.vector</argLine>
+        </configuration>
+      </plugin>
       <!-- The modules above reuse these test fixtures. -->
       <plugin>
         <artifactId>maven-jar-plugin</artifactId>

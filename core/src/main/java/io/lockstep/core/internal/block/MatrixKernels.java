@@ -26,6 +26,8 @@ public interface MatrixKernels {
   /**
    * The sum of the outer products of the rows, with {@code shift} taken off each row first. Cell
    * (i, j) is at {@code j * width + i}, and is defined for i <= j only.
+   *
+   * @param weights one region for each segment, with no negative element; or none, for all ones
    */
-  double[] gram(List<Segment> segments, double[] shift);
+  double[] gram(List<Segment> segments, double[] shift, List<Region> weights);
 }

@@ -2,6 +2,7 @@ package io.lockstep.core.internal.block;
 
 import io.lockstep.core.Communicator;
 import io.lockstep.core.ReduceOp;
+import io.lockstep.core.internal.memory.Region;
 import java.util.Arrays;
 import java.util.List;
 
@@ -11,36 +12,46 @@ public record SecondMoments(Communicator comm, MatrixKernels kernels, List<Segme
   public static final int MAX_WIDTH = 4096;
 
   public double[][] gram(int width) {
-    return about(new double[width]);
+    return about(new double[width], List.of());
+  }
+
+  /** The sample covariance, given all the figures of all ranks' rows. */
+  public double[][] covariance(ColumnMoments moments) {
+    double[] means = new double[moments.width()];
+    // The rounded mean of equal values can differ from them, and would give them a spread.
+    Arrays.setAll(means, c -> moments.min[c] == moments.max[c] ? moments.min[c] : moments.mean(c));
+    double n = means.length == 0 ? 0 : moments.count[0];
+    double[][] result = scatter(means, moments.deviations, n, List.of());
+    for (double[] row : result) {
+      Arrays.setAll(row, j -> n < 2 ? Double.NaN : row[j] / (n - 1));
+    }
+    return result;
   }
 
   /**
-   * Products are summed about the means. If any rows are sparse, they are summed about zero in the
-   * columns where that is within one standard deviation of the mean: the correction then cancels
-   * nothing, and rows stay sparse. Any other column is at least half full, so it is cheap to fill.
+   * The weighted sum of the products about the means. If any rows are sparse, they are summed about
+   * zero in the columns where that is within one standard deviation of the mean: the correction then
+   * cancels nothing, and rows stay sparse. Any other column is at least half full, so it is cheap to
+   * fill.
    *
-   * @param moments all the figures, of all ranks' rows
+   * @param deviations the diagonal of the result
+   * @param weights as in {@link MatrixKernels#gram}
    */
-  public double[][] covariance(ColumnMoments moments) {
-    int width = moments.width();
+  public double[][] scatter(
+      double[] means, double[] deviations, double totalWeight, List<Region> weights) {
+    int width = means.length;
     int[] sparse = {segments.stream().anyMatch(Segment.Sparse.class::isInstance) ? 1 : 0};
     comm.allReduce(sparse, ReduceOp.MAX);
     double[] centre = new double[width];
     double[] gap = new double[width];
     for (int c = 0; c < width; c++) {
-      // The rounded mean of equal values can differ from them, and would give them a spread.
-      boolean constant = moments.min[c] == moments.max[c];
-      double mean = constant ? moments.min[c] : moments.mean(c);
-      boolean far = constant || mean * mean * moments.count[c] > moments.deviations[c];
-      centre[c] = far || sparse[0] == 0 ? mean : 0;
-      gap[c] = mean - centre[c];
+      boolean far = means[c] * means[c] * totalWeight > deviations[c];
+      centre[c] = far || sparse[0] == 0 ? means[c] : 0;
+      gap[c] = means[c] - centre[c];
     }
-    double[][] result = about(centre);
+    double[][] result = about(centre, weights);
     for (int i = 0; i < width; i++) {
-      double n = moments.count[i];
-      for (int j = 0; j < width; j++) {
-        result[i][j] = n < 2 ? Double.NaN : (result[i][j] - n * (gap[i] * gap[j])) / (n - 1);
-      }
+      for (int j = 0; j < width; j++) result[i][j] -= totalWeight * (gap[i] * gap[j]);
     }
     return result;
   }
@@ -60,9 +71,9 @@ public record SecondMoments(Communicator comm, MatrixKernels kernels, List<Segme
   }
 
   /** Only the triangle travels. */
-  private double[][] about(double[] centre) {
+  private double[][] about(double[] centre, List<Region> weights) {
     int width = centre.length;
-    double[] triangle = pack(kernels.gram(segments, centre), width);
+    double[] triangle = pack(kernels.gram(segments, centre, weights), width);
     comm.allReduce(triangle, ReduceOp.SUM);
     double[][] result = new double[width][width];
     for (int j = 0, at = 0; j < width; j++) {

@@ -39,6 +39,10 @@ public record Tile(Segment segment, int index, int from, int rows) {
     return tiles;
   }
 
+  public static int mostRows(List<Tile> tiles) {
+    return tiles.stream().mapToInt(Tile::rows).max().orElse(0);
+  }
+
   public int width() {
     return segment.width();
   }

@@ -52,6 +52,19 @@ public final class TileReader {
     return Arrays.copyOfRange(values, start(row), start(row + 1));
   }
 
+  /**
+   * Fills {@code dense} with all of a row's cells. The JIT vectorizes only those loops that read
+   * and write their arrays at the same index, so a copy often pays.
+   */
+  public void copyDense(int row, double[] dense) {
+    if (!sparse) {
+      System.arraycopy(values, row * width, dense, 0, width);
+      return;
+    }
+    Arrays.fill(dense, 0);
+    for (int at = starts[row]; at < starts[row + 1]; at++) dense[columns[at]] = values[at];
+  }
+
   /** A copy of one sparse row's columns. */
   public int[] columnsOf(int row) {
     return Arrays.copyOfRange(columns, start(row), start(row + 1));

@@ -56,6 +56,23 @@ final class Cublas {
         double[] beta,
         long c,
         int ldc);
+
+    int cublasDgemmBatched(
+        long handle,
+        int transa,
+        int transb,
+        int m,
+        int n,
+        int k,
+        double[] alpha,
+        long as,
+        int lda,
+        long bs,
+        int ldb,
+        double[] beta,
+        long cs,
+        int ldc,
+        int count);
   }
 
   private static final int OP_N = 0;
@@ -107,11 +124,29 @@ final class Cublas {
     }
   }
 
-  /** C += A A', where A is m x k. */
-  void addTimesOwnTranspose(int m, int k, long a, long c) {
+  /** C = A B, where A is m x k and B is k x n. */
+  void times(int m, int n, int k, long a, long b, long c) {
     call(
         "cublasDgemm",
-        f -> f.cublasDgemm_v2(handle, OP_N, OP_T, m, m, k, one, a, m, a, m, one, c, m));
+        f -> f.cublasDgemm_v2(handle, OP_N, OP_N, m, n, k, one, a, m, b, k, zero, c, m));
+  }
+
+  /** As {@link #times}, given the addresses of {@code count} As, then of the Bs and of the Cs. */
+  void timesEach(int m, int n, int k, long addresses, int count) {
+    long bs = addresses + (long) count * Long.BYTES;
+    long cs = bs + (long) count * Long.BYTES;
+    call(
+        "cublasDgemmBatched",
+        f ->
+            f.cublasDgemmBatched(
+                handle, OP_N, OP_N, m, n, k, one, addresses, m, bs, k, zero, cs, m, count));
+  }
+
+  /** C += A B', where A is m x k and B is n x k. */
+  void addTimesTranspose(int m, int n, int k, long a, long b, long c) {
+    call(
+        "cublasDgemm",
+        f -> f.cublasDgemm_v2(handle, OP_N, OP_T, m, n, k, one, a, m, b, n, one, c, m));
   }
 
   /** With the context current. */

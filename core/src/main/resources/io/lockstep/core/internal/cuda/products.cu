@@ -16,6 +16,11 @@ KERNEL widen(const CELL* cells, i64 count, i64 width, const double* shift, doubl
   }
 }
 
+// Scales dense rows by the roots of their weights.
+KERNEL weigh(double* tile, i64 count, i64 width, const double* weights) {
+  GRID_STRIDE(i, 0, count) tile[i] *= sqrt(weights[i / width]);
+}
+
 // Adds sparse rows to dense ones.
 KERNEL sparse_scatter(SPARSE_ROWS, i64 width, double* tile) {
   EACH_ROW(row) EACH_ENTRY(at, row) tile[row * width + columns[at]] += values[at];

@@ -1,5 +1,7 @@
 package io.lockstep.core.internal.block;
 
+import static io.lockstep.core.internal.block.TestRows.integers;
+import static io.lockstep.core.internal.block.TestRows.write;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lockstep.core.DataType;
@@ -32,20 +34,18 @@ public interface MatrixKernelsContract {
   })
   default void productsMatchPlainLoops(int count, int width, double density, int denseRows) {
     var random = new Random(count);
-    double[][] rows = new double[count][width];
-    for (double[] row : rows) {
-      Arrays.setAll(row, c -> random.nextDouble() < density ? random.nextInt(19) - 9 : 0);
-    }
+    double[][] rows = TestRows.random(random, count, width, density);
     for (DataType type : List.of(DataType.FLOAT32, DataType.FLOAT64)) {
-      List<Segment> segments = write(rows, width, type, denseRows);
+      List<Segment> segments = write(pool(), rows, width, type, denseRows);
       checkTimes(rows, segments, integers(random, width), 1);
       checkTimes(rows, segments, integers(random, width * 5), 5);
       checkTransposeTimes(rows, segments, width, integers(random, count));
-      checkGram(rows, segments, new double[width]);
+      checkGram(rows, segments, new double[width], null);
       checkGram(
           rows,
           segments,
-          IntStream.range(0, width).mapToDouble(c -> c % 20 == 1 ? c : 0).toArray());
+          IntStream.range(0, width).mapToDouble(c -> c % 20 == 1 ? c : 0).toArray(),
+ Arrays.stream(integers(random, count)).map(x -> x * x).toArray());
       segments.forEach(Segment::close);
       assertThat(pool().live()).isEmpty();
     }
@@ -75,46 +75,17 @@ public interface MatrixKernelsContract {
     assertThat(actual).isEqualTo(expected);
   }
 
-  private void checkGram(double[][] rows, List<Segment> segments, double[] shift) {
+  private void checkGram(double[][] rows, List<Segment> segments, double[] shift, double[] weights) {
     int width = shift.length;
-    double[] actual = kernels().gram(segments, shift);
+    double[] actual = kernels().gram(segments, shift, weights == null ? List.of() : bySegment(weights, segments, 1));
     for (int j = 0; j < width; j++) {
       double[] expected = new double[j + 1];
-      for (double[] row : rows) {
-        for (int i = 0; i <= j; i++) expected[i] += (row[i] - shift[i]) * (row[j] - shift[j]);
+      for (int r = 0; r < rows.length; r++) {
+        double by = (weights == null ? 1 : weights[r]) * (rows[r][j] - shift[j]);
+        for (int i = 0; i <= j; i++) expected[i] += (rows[r][i] - shift[i]) * by;
       }
       assertThat(Arrays.copyOfRange(actual, j * width, j * width + j + 1)).isEqualTo(expected);
     }
-  }
-
-  private List<Segment> write(double[][] rows, int width, DataType type, int denseRows) {
-    try (var writer = new SegmentWriter(pool(), "rows", "a test", type, width)) {
-      for (int r = 0; r < rows.length; r++) {
-        double[] row = rows[r];
-        if (r < denseRows) {
-          writer.addDense(as(type, row));
-        } else {
-          int[] columns = IntStream.range(0, width).filter(c -> row[c] != 0).toArray();
-          writer.addSparse(
-              Region.of(columns), as(type, Arrays.stream(row).filter(x -> x != 0).toArray()));
-        }
-        if (r == rows.length / 7) {
-          writer.finishSegment();
-        }
-      }
-      writer.finishSegment();
-      return writer.take();
-    }
-  }
-
-  private static Region as(DataType type, double[] values) {
-    float[] floats = new float[values.length];
-    for (int i = 0; i < floats.length; i++) floats[i] = (float) values[i];
-    return Region.of(type == DataType.FLOAT32 ? floats : values);
-  }
-
-  private static double[] integers(Random random, int count) {
-    return random.ints(count, -9, 10).asDoubleStream().toArray();
   }
 
   private static List<Region> bySegment(double[] all, List<Segment> segments, int perRow) {

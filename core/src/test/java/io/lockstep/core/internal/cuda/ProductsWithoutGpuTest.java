@@ -40,22 +40,30 @@ class ProductsWithoutGpuTest {
     assertThat(
             List.of(
                 cublas.cublasDgemv_v2(0, 0, 1, 1, one, 0, 1, 0, 1, one, 0, 1),
-                cublas.cublasDgemm_v2(0, 0, 0, 1, 1, 1, one, 0, 1, 0, 1, one, 0, 1)))
+                cublas.cublasDgemm_v2(0, 0, 0, 1, 1, 1, one, 0, 1, 0, 1, one, 0, 1),
+ cublas.cublasDgemmBatched(0, 0, 0, 1, 1, 1, one, 0, 1, 0, 1, one, 0, 1, 1)))
         .extracting(cublas::cublasGetStatusName)
         .containsOnly("CUBLAS_STATUS_NOT_INITIALIZED");
   }
 
   @ParameterizedTest
-  @CsvSource({"FLOAT32, 75", "FLOAT64, 90"})
-  void theKernelsCompile(DataType type, int architecture) {
+  @CsvSource({"FLOAT32, 75, 1", "FLOAT64, 90, 32"})
+  void theKernelsCompile(DataType type, int architecture, int laneCells) {
     Nvrtc nvrtc = required(() -> Nvrtc.load(LIBRARIES, DRIVER, architecture));
+    KernelSource products = ProductSpace.specialize(KernelSource.resource("products.cu"), type);
+    KernelSource training =
+        CudaTrainingKernels.specialize(KernelSource.resource("training.cu"), type, laneCells);
 
-    byte[] cubin =
-        nvrtc.compile(CudaMatrixKernels.specialize(KernelSource.resource("products.cu"), type));
+    assertHolds(
+        nvrtc.compile(products),
+        "widen", "weigh", "sparse_scatter", "sparse_times", "sparse_add_rows");
+    assertHolds(
+        nvrtc.compile(training), "spread", "fused_gradient", "derivatives", "assign", "approach");
+  }
 
+  private static void assertHolds(byte[] cubin, String... functions) {
     String text = new String(cubin, StandardCharsets.ISO_8859_1);
-    assertThat(List.of("widen", "sparse_scatter", "sparse_times", "sparse_add_rows"))
-        .allMatch(function -> text.contains(".text." + function + "\0"));
+    assertThat(functions).allMatch(function -> text.contains(".text." + function + "\0"));
   }
 
   private static <T> T required(Supplier<T> library) {

@@ -1,0 +1,46 @@
+package io.lockstep.core.internal.learn;
+
+/**
+ * What the rows of each cluster add up to, in one array for one all-reduce: the clusters' weighted
+ * sums of rows, their weights, their sizes, the cost and the moves. {@code training.cu} agrees.
+ */
+public final class ClusterSums {
+  public final double[] cells;
+  private final int count;
+  private final int weights;
+
+  public ClusterSums(Centers centers) {
+    this(centers, new double[centers.count * (centers.width + 2) + 2]);
+  }
+
+  ClusterSums(Centers centers, double[] cells) {
+    this.cells = cells;
+    count = centers.count;
+    weights = count * centers.width;
+  }
+
+  public double weight(int cluster) {
+    return cells[weights + cluster];
+  }
+
+  public long size(int cluster) {
+    return (long) cells[weights + count + cluster];
+  }
+
+  /** The weighted sum of the rows' distances. */
+  public double cost() {
+    return cells[cells.length - 2];
+  }
+
+  /** How many rows were in another cluster before. */
+  public long moves() {
+    return (long) cells[cells.length - 1];
+  }
+
+  void count(int cluster, double weight, double distance, boolean moved) {
+    cells[weights + cluster] += weight;
+    cells[weights + count + cluster]++;
+    cells[cells.length - 2] += weight * distance;
+    cells[cells.length - 1] += moved ? 1 : 0;
+  }
+}

@@ -1,0 +1,48 @@
+package io.lockstep.core.internal.learn;
+
+/** What a linear model's scores for a row cost, given its label. {@code training.cu} agrees. */
+public enum Loss {
+  /** Half the squared error of one score. */
+  SQUARED {
+    @Override
+    double differentiate(double[] scores, int at, int count, double label, double weight) {
+      double error = scores[at] - label;
+      scores[at] = weight * error;
+      return weight * error * error / 2;
+    }
+  },
+
+  /** One score, which is the log-odds of label 1 against label 0. */
+  LOGISTIC {
+    @Override
+    double differentiate(double[] scores, int at, int count, double label, double weight) {
+      double against = label > 0 ? -scores[at] : scores[at];
+      double small = Math.exp(-Math.abs(against));
+      double wrong = (against > 0 ? 1 : small) / (1 + small);
+      scores[at] = weight * (label > 0 ? -wrong : wrong);
+      return weight * (Math.max(against, 0) + Math.log1p(small));
+    }
+  },
+
+  /** A score for each class. The label is the number of a class. */
+  SOFTMAX {
+    @Override
+    double differentiate(double[] scores, int at, int count, double label, double weight) {
+      int end = at + count;
+      double most = Double.NEGATIVE_INFINITY;
+      for (int i = at; i < end; i++) most = Math.max(most, scores[i]);
+      double own = scores[at + (int) label] - most;
+      double sum = 0;
+      for (int i = at; i < end; i++) {
+        scores[i] = Math.exp(scores[i] - most);
+        sum += scores[i];
+      }
+      for (int i = at; i < end; i++) scores[i] *= weight / sum;
+      scores[at + (int) label] -= weight;
+      return weight * (Math.log(sum) - own);
+    }
+  };
+
+  /** Returns a row's weighted loss, and replaces its scores by the derivatives of that. */
+  abstract double differentiate(double[] scores, int at, int count, double label, double weight);
+}

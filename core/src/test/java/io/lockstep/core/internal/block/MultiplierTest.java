@@ -1,0 +1,51 @@
+package io.lockstep.core.internal.block;
+
+import static io.lockstep.core.internal.block.TestRows.integers;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.ludovic.netlib.blas.JavaBLAS;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Random;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class MultiplierTest {
+  @ParameterizedTest
+  @CsvSource({"1, 1, 1", "7, 1, 5", "3, 2, 1", "4, 16, 256", "9, 37, 300", "130, 101, 70"})
+  void theVectorApiAndBlasMatchPlainLoops(int m, int n, int k) throws ReflectiveOperationException {
+    Object simd =
+        Class.forName(getClass().getPackageName() + ".SimdMultiplier")
+            .getDeclaredConstructor()
+            .newInstance();
+    var random = new Random(m);
+    double[] a = integers(random, m * k);
+    double[] b = integers(random, k * n);
+    double[] times = integers(random, m * n);
+    double[] transposed = times.clone();
+    double[] before = times.clone();
+    double[] gram = new double[n * n];
+    for (int i = 0; i < k; i++) {
+      for (int at = 0; at < m * n; at++) {
+        times[at] += a[at / n * k + i] * b[i * n + at % n];
+        transposed[at] += a[i * m + at / n] * b[i * n + at % n];
+      }
+      for (int at = 0; at < n * n; at++) gram[at] += b[i * n + at / n] * b[i * n + at % n];
+    }
+
+    for (Multiplier each : List.of((Multiplier) simd, new BlasMultiplier(JavaBLAS.getInstance()))) {
+      double[] c = before.clone();
+      each.addTimes(m, n, k, a, b, c);
+      assertThat(c).isEqualTo(times);
+      c = before.clone();
+      each.addTransposeTimes(m, n, k, a, b, c);
+      assertThat(c).isEqualTo(transposed);
+      c = new double[n * n];
+      each.addGram(n, k, b, n, c);
+      for (int row = 0; row < n; row++) {
+        assertThat(Arrays.copyOfRange(c, row * n, row * n + row + 1))
+            .isEqualTo(Arrays.copyOfRange(gram, row * n, row * n + row + 1));
+      }
+    }
+  }
+}
