@@ -1,5 +1,6 @@
 package io.lockstep;
 
+import io.lockstep.internal.matrix.MatrixFacade;
 import io.lockstep.core.DataType;
 import io.lockstep.core.internal.block.ColumnKernels.Measure;
 import io.lockstep.internal.Session;
@@ -20,13 +21,12 @@ import org.apache.spark.sql.Row;
  * stage: they are collectives, which every rank must call in the same order, and the vectors and
  * matrices that they make are freed when the function returns.
  */
-public final class DistributedMatrix implements AutoCloseable, Serializable {
+public final class DistributedMatrix extends MatrixFacade implements AutoCloseable, Serializable {
   private static final long serialVersionUID = 1L;
 
-  private final MatrixHandle handle;
 
   private DistributedMatrix(MatrixHandle handle) {
-    this.handle = handle;
+    super(handle);
   }
 
   static DistributedMatrix load(Session session, VectorSource source) {
@@ -46,6 +46,14 @@ public final class DistributedMatrix implements AutoCloseable, Serializable {
   /** How the elements are stored: {@code FLOAT32} or {@code FLOAT64}. */
   public DataType type() {
     return handle.info().type();
+  }
+
+  /**
+   * One of the label columns of {@link Lockstep#labeledMatrix}, as a new vector of doubles. Each is
+   * on the rank that holds its row, and a null is NaN.
+   */
+  public DistributedVector labels(String column) {
+    return handle.labels(handle.info().labelIndex(column));
   }
 
   /** All the figures for each column, in one stage. */
@@ -95,7 +103,7 @@ public final class DistributedMatrix implements AutoCloseable, Serializable {
 
   /**
    * This matrix times a small one, which has a row for each column here and at most 2^24 cells. The
-   * result is dense, holds doubles, keeps the ids, and must be closed too.
+   * result is dense, holds doubles, keeps the ids and labels, and must be closed too.
    */
   public DistributedMatrix times(double[][] factor) {
     double[] columns = handle.info().columnsOf(factor);

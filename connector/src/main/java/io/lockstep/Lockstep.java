@@ -85,6 +85,16 @@ public final class Lockstep {
     return DistributedMatrix.load(session, VectorSource.ofColumn(data, column).withId(idColumn));
   }
 
+  /**
+   * As {@link #matrix(Dataset, String)}, with numeric columns such as a label and a weight. They are
+   * read in the same pass, so they match their rows whatever the source's order. See {@link
+   * DistributedMatrix#labels}.
+   */
+  public DistributedMatrix labeledMatrix(Dataset<?> data, String column, String... labelColumns) {
+    return DistributedMatrix.load(
+        session, VectorSource.ofColumn(data, column).withLabels(List.of(labelColumns)));
+  }
+
   /** As {@link #matrix(Dataset, List)}, with an id of any type for each row. */
   public DistributedMatrix matrix(Dataset<?> data, List<String> columns, String idColumn) {
     return DistributedMatrix.load(session, VectorSource.ofColumns(data, columns).withId(idColumn));

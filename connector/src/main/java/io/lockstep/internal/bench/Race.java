@@ -6,6 +6,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Supplier;
+import java.util.function.ToLongBiFunction;
 import java.util.stream.IntStream;
 import org.apache.commons.math3.stat.descriptive.DescriptiveStatistics;
 
@@ -35,6 +36,7 @@ final class Race {
   private final List<Runner> baselines = new ArrayList<>();
   private final List<Runner> rivals = new ArrayList<>();
   private Runnable cleanUp = () -> {};
+  private ToLongBiFunction<double[], double[]> judge = Race::differences;
 
   Race(String name, Supplier<double[]> lockstep) {
     this.name = name;
@@ -61,6 +63,12 @@ final class Race {
     return this;
   }
 
+  /** Counts the faults in Lockstep's answer, given a rival's, where they need not be equal. */
+  Race judgedBy(ToLongBiFunction<double[], double[]> faults) {
+    judge = faults;
+    return this;
+  }
+
   CaseResult run(int warmUps, int rounds) {
     long wrong = 0;
     for (int round = -warmUps; round < rounds; round++) {
@@ -70,7 +78,7 @@ final class Race {
       }
       double[] answer = lockstep.lap();
       for (Runner rival : rivals) {
-        wrong += differences(answer, rival.lap());
+        wrong += judge.applyAsLong(answer, rival.lap());
       }
       cleanUp.run();
     }

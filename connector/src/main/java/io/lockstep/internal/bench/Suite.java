@@ -26,7 +26,7 @@ public final class Suite {
   }
 
   private static List<Suite> all() {
-    return List.of(ReduceSuite.create(), CollectivesSuite.create(), VectorsSuite.create());
+    return List.of(ReduceSuite.create(), CollectivesSuite.create(), VectorsSuite.create(), MlSuite.create());
   }
 
   public static Suite named(String name) {

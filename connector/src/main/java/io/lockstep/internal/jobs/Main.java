@@ -15,7 +15,7 @@ import picocli.CommandLine.Spec;
     name = "lockstep",
     description = "GPU collectives for Apache Spark.",
     synopsisSubcommandLabel = "JOB",
-    subcommands = {StatsJob.class, BenchJob.class})
+    subcommands = {StatsJob.class, KMeansJob.class, BenchJob.class})
 public final class Main {
   @Spec CommandLine.Model.CommandSpec spec;
 

@@ -45,6 +45,11 @@ final class InRunMatrix implements MatrixHandle {
   }
 
   @Override
+  public DistributedVector labels(int index) {
+    return adopt(open().labels(index));
+  }
+
+  @Override
   public DistributedVector times(double[] x) {
     return adopt(open().times(Region.of(x)));
   }

@@ -34,6 +34,10 @@ final class LoadedRows implements Lineage {
     rebalanced = new MadeRows(cluster);
   }
 
+  VectorSource source() {
+    return source;
+  }
+
   @Override
   public String description() {
     return MatrixInfo.describe(source.name, origin);
@@ -52,7 +56,7 @@ final class LoadedRows implements Lineage {
               cluster,
               description(),
               rdd,
-              new PartLoader(reader, source.id, source.selected.schema().size() - 1));
+              new PartLoader(reader, source.firstLabel(), source.labels.size(), source.id, source.skipsNulls));
     }
     Account<Shape> account = load.account(layout, settings);
     if (info == null) {

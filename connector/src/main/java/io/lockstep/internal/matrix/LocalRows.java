@@ -1,5 +1,6 @@
 package io.lockstep.internal.matrix;
 
+import io.lockstep.core.internal.vector.Span;
 import io.lockstep.MatrixBlock;
 import io.lockstep.core.internal.block.Tile;
 import io.lockstep.core.internal.block.TileReader;
@@ -19,6 +20,10 @@ final class LocalRows implements MatrixBlock {
   private final TileReader reader = new TileReader();
   private long loaded = -1;
 
+  // The span of the last global index, and the row at which it starts.
+  private int span;
+  private long spanStart;
+
   LocalRows(RankMatrix matrix) {
     this.matrix = matrix;
     long first = 0;
@@ -37,7 +42,10 @@ final class LocalRows implements MatrixBlock {
   @Override
   public long globalIndex(long row) {
     check(row);
-    return matrix.distribution.globalIndex(matrix.comm.rank(), row);
+    List<Span> spans = matrix.distribution.spans().get(matrix.comm.rank());
+    while (row < spanStart) spanStart -= spans.get(--span).count();
+    while (row >= spanStart + spans.get(span).count()) spanStart += spans.get(span++).count();
+    return spans.get(span).at(row - spanStart);
   }
 
   @Override

@@ -21,6 +21,8 @@ public interface MatrixHandle extends Serializable {
 
   <T> T reduce(String what, Reduction<T> reduction);
 
+  DistributedVector labels(int index);
+
   DistributedVector times(double[] x);
 
   DistributedVector times(DistributedVector x);

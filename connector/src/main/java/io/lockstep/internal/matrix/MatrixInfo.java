@@ -1,5 +1,6 @@
 package io.lockstep.internal.matrix;
 
+import java.util.List;
 import io.lockstep.core.DataType;
 import io.lockstep.core.internal.block.SecondMoments;
 import io.lockstep.core.internal.util.CallSite;
@@ -17,6 +18,7 @@ import org.jspecify.annotations.Nullable;
  * @param origin the user's line that made it
  * @param column the rows, as a DataFrame holds them
  * @param id the column that tells the rows apart, if the user named one
+ * @param labels the numeric columns that were loaded beside the rows
  */
 public record MatrixInfo(
     String name,
@@ -25,7 +27,8 @@ public record MatrixInfo(
     int width,
     DataType type,
     StructField column,
-    @Nullable StructField id)
+    @Nullable StructField id,
+ List<String> labels)
     implements Serializable {
   /** A factor goes to every rank in the stage's closure, and is then 128 MiB. */
   private static final long MAX_FACTOR_CELLS = 1 << 24;
@@ -41,14 +44,15 @@ public record MatrixInfo(
         shape.width(),
         type,
         field(column, source.reader instanceof MlVectorReader, type),
-        source.id);
+        source.id,
+ source.labels);
   }
 
   static String describe(String name, String origin) {
     return "the matrix '%s' from %s".formatted(name, origin);
   }
 
-  String description() {
+  public String description() {
     return describe(name, origin);
   }
 
@@ -65,7 +69,8 @@ public record MatrixInfo(
         count,
         DataType.FLOAT64,
         field(column.name(), holdsMlVectors(), DataType.FLOAT64),
-        id);
+        id,
+ labels);
   }
 
   /** The id, or else the row's index, and then the given column. */
@@ -78,6 +83,16 @@ public record MatrixInfo(
   IllegalStateException closed() {
     return new IllegalStateException(
         "Cannot use %s: it is closed. Load it again, or close it later.".formatted(description()));
+  }
+
+  /** The position of a label column. */
+  public int labelIndex(String label) {
+    if (!labels.contains(label)) {
+      throw new IllegalArgumentException(
+          "There is no label column '%s' in %s, which has %s. Name it when you call labeledMatrix."
+              .formatted(label, description(), labels.isEmpty() ? "none" : labels));
+    }
+    return labels.indexOf(label);
   }
 
   public void checkOnePerColumn(long length) {

@@ -1,5 +1,7 @@
 package io.lockstep.internal.matrix;
 
+import java.util.function.Consumer;
+import io.lockstep.core.LockstepException;
 import io.lockstep.barrier.internal.data.Loader;
 import io.lockstep.barrier.internal.executor.Rank;
 import io.lockstep.core.DataType;
@@ -19,52 +21,84 @@ import org.apache.spark.sql.types.StructField;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Keeps a partition's rows, and the ids of those that are not null.
- *
- * @param idPosition where the id is among a row's fields, if there is one
+ * Keeps a partition's rows, and the labels and ids of those that are not null. A row's fields are
+ * the vector's, the labels and the id.
  */
-record PartLoader(SegmentReader reader, @Nullable StructField id, int idPosition)
+record PartLoader(
+    SegmentReader reader, int firstLabel, int labels, @Nullable StructField id, boolean skipsNulls)
     implements Loader<InternalRow, Shape> {
+
   @Override
   public Loader.Part<Shape> load(Iterator<InternalRow> rows, Rank rank) {
-    List<Segment> segments = new ArrayList<>();
-    List<Segment> ids = new ArrayList<>();
-    var part = new Rows(segments, ids);
-    if (id == null) {
-      return new Loader.Part<>(part, read(rows, rank, segments));
-    }
-    Function<InternalRow, Region> pack = PackedRows.packer(idPosition, id);
-    try (var writer =
-        new SegmentWriter(
-            rank.memory().pool(Placement.HOST),
-            "ids of " + reader.name(),
-            reader.origin(),
-            DataType.INT64,
-            Integer.MAX_VALUE)) {
+    var part = new Rows(new ArrayList<>(), new ArrayList<>(), new ArrayList<>());
+    try (var idWriter = writer(rank, "ids", DataType.INT64, Integer.MAX_VALUE);
+        var labelWriter = writer(rank, "labels", DataType.FLOAT64, labels)) {
+      Consumer<InternalRow> note = noteId(idWriter).andThen(noteLabels(labelWriter));
       Iterator<InternalRow> noted =
-          IteratorUtils.transformedIterator(
-              rows,
-              row -> {
-                if (reader.reader().width(row) != RowReader.NULL) {
-                  Region words = pack.apply(row);
-                  int[] positions = new int[(int) words.length()];
-                  Arrays.setAll(positions, i -> i);
-                  writer.addSparse(Region.of(positions), words);
-                }
-                return row;
-              });
-      Shape shape = read(noted, rank, segments);
-      writer.finishSegment();
-      ids.addAll(writer.take());
-      return new Loader.Part<>(
-          part, new Shape(shape.rows(), shape.width(), 31 * shape.checksum() + writer.checksum()));
+          IteratorUtils.transformedIterator(rows, row -> noteUnlessNull(row, note));
+      boolean plain = id == null && labels == 0 && skipsNulls;
+      Shape shape =
+          reader.read(
+              plain ? rows : noted, rank.pool(), Integer.MAX_VALUE, part.segments()::addAll);
+      long checksum = 31 * shape.checksum() + finish(idWriter, part.ids());
+      checksum = 31 * checksum + finish(labelWriter, part.labels());
+      return new Loader.Part<>(part, new Shape(shape.rows(), shape.width(), checksum));
     } catch (RuntimeException e) {
       part.close();
       throw e;
     }
   }
 
-  private Shape read(Iterator<InternalRow> rows, Rank rank, List<Segment> into) {
-    return reader.read(rows, rank.pool(), Integer.MAX_VALUE, into::addAll);
+  private InternalRow noteUnlessNull(InternalRow row, Consumer<InternalRow> note) {
+    if (reader.reader().width(row) != RowReader.NULL) {
+      note.accept(row);
+    } else if (!skipsNulls) {
+      throw new LockstepException(
+          "Column '%s' is null in some rows. Filter them out with isNotNull."
+              .formatted(reader.name()));
+    }
+    return row;
+  }
+
+  private Consumer<InternalRow> noteId(SegmentWriter writer) {
+    if (id == null) {
+      return row -> {};
+    }
+    Function<InternalRow, Region> pack = PackedRows.packer(firstLabel + labels, id);
+    return row -> {
+      Region words = pack.apply(row);
+      int[] positions = new int[(int) words.length()];
+      Arrays.setAll(positions, i -> i);
+      writer.addSparse(Region.of(positions), words);
+    };
+  }
+
+  private Consumer<InternalRow> noteLabels(SegmentWriter writer) {
+    if (labels == 0) {
+      return row -> {};
+    }
+    double[] values = new double[labels];
+    Region all = Region.of(values);
+    return row -> {
+      for (int i = 0; i < labels; i++) {
+        values[i] = row.isNullAt(firstLabel + i) ? Double.NaN : row.getDouble(firstLabel + i);
+      }
+      writer.addDense(all);
+    };
+  }
+
+  private SegmentWriter writer(Rank rank, String what, DataType type, int width) {
+    return new SegmentWriter(
+        rank.memory().pool(Placement.HOST),
+        what + " of " + reader.name(),
+        reader.origin(),
+        type,
+        width);
+  }
+
+  private static long finish(SegmentWriter writer, List<Segment> into) {
+    writer.finishSegment();
+    into.addAll(writer.take());
+    return writer.checksum();
   }
 }

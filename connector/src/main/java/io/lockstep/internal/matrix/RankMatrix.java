@@ -1,5 +1,8 @@
 package io.lockstep.internal.matrix;
 
+import io.lockstep.MatrixBlock;
+import io.lockstep.core.internal.block.TileReader;
+import java.util.function.Function;
 import io.lockstep.barrier.internal.executor.Rank;
 import io.lockstep.core.Communicator;
 import io.lockstep.core.DataType;
@@ -25,11 +28,11 @@ import java.util.function.Consumer;
 
 /** A matrix as one rank sees it, with the operations that all ranks run together. */
 public final class RankMatrix {
-  final MatrixInfo info;
+  public final MatrixInfo info;
   final Distribution distribution;
   final Rows rows;
-  final Rank rank;
-  final Communicator comm;
+  public final Rank rank;
+  public final Communicator comm;
 
   RankMatrix(MatrixInfo info, Distribution distribution, Rows rows, Rank rank, Communicator comm) {
     this.info = info;
@@ -57,6 +60,38 @@ public final class RankMatrix {
     return rows.whileReading(() -> secondMoments().correlation(measure(Measure.ALL)));
   }
 
+  /** As {@link SecondMoments#scatter}, with a weight for each of this rank's rows. */
+  public double[][] scatter(double[] means, double[] deviations, double total, Region weights) {
+    return rows.whileReading(
+        () -> secondMoments().scatter(means, deviations, total, bySegment(weights)));
+  }
+
+  public MatrixBlock block() {
+    return new LocalRows(this);
+  }
+
+  /** Lends this rank's segments, which stay alive until the work is done. */
+  public <T> T withSegments(Function<List<Segment>, T> work) {
+    return rows.whileReading(() -> work.apply(rows.segments()));
+  }
+
+  /** Copies a label column to a double for each of this rank's rows. */
+  public void copyLabels(int label, Region target) {
+    var reader = new TileReader();
+    long at = 0;
+    for (Tile tile : Tile.cached(rows.labels(), 1)) {
+      double[] cells = reader.read(tile);
+      for (int row = 0; row < tile.rows(); row++) cells[row] = cells[row * tile.width() + label];
+      Region.of(cells).slice(0, tile.rows()).copyTo(target.slice(at, tile.rows()));
+      at += tile.rows();
+    }
+  }
+
+  /** A label column as a new vector, laid out as the rows are. */
+  Block labels(int label) {
+    return fill(distribution, column -> copyLabels(label, column.region()));
+  }
+
   /** A new vector, laid out as the rows are. */
   Block times(Region x) {
     return fill(
@@ -74,7 +109,7 @@ public final class RankMatrix {
         });
   }
 
-  /** New rows, with copies of the ids. The factor lies column after column. */
+  /** New rows, with copies of the ids and labels. The factor lies column after column. */
   Rows times(Rows part, double[] factor, MatrixInfo product) {
     try (var values = mover(product);
         var ids = idMover(product)) {
@@ -83,8 +118,8 @@ public final class RankMatrix {
               part.segments().stream()
                   .map(each -> values.blank(each.rows(), product.width()))
                   .toList(),
-              part.whileReading(
-                  () -> Tile.cut(part.ids(), Segment::rows).stream().map(ids::copy).toList()));
+part.whileReading(() -> copy(part.ids(), ids)),
+part.whileReading(() -> copy(part.labels(), ids)));
       List<Region> targets =
           result.segments().stream().map(each -> each.values().region()).toList();
       part.whileReading(
@@ -109,6 +144,10 @@ public final class RankMatrix {
 
   SegmentMover idMover(MatrixInfo of) {
     return new SegmentMover(rank.memory().pool(Placement.HOST), "ids of " + of.name(), of.origin());
+  }
+
+  private static List<Segment> copy(List<Segment> segments, SegmentMover mover) {
+    return Tile.cut(segments, Segment::rows).stream().map(mover::copy).toList();
   }
 
   private Block fill(Distribution layout, Consumer<Block> work) {

@@ -1,5 +1,7 @@
 package io.lockstep.internal.matrix;
 
+import java.util.Optional;
+import io.lockstep.DistributedMatrix;
 import io.lockstep.DistributedVector;
 import io.lockstep.MatrixBlock;
 import io.lockstep.barrier.internal.data.HandedOn;
@@ -63,6 +65,15 @@ public final class StoredMatrix implements MatrixHandle, Captured {
     return new StoredMatrix(session, new LoadedRows(session.cluster(), source));
   }
 
+  /** What stands behind a matrix on the driver. */
+  public static StoredMatrix of(DistributedMatrix matrix) {
+    if (((MatrixFacade) matrix).handle instanceof StoredMatrix stored) {
+      return stored;
+    }
+    throw new IllegalStateException(
+        "A rank cannot start a job. Make this call on the driver, outside Lockstep.run.");
+  }
+
   @Override
   public MatrixInfo info() {
     if (closed.get()) {
@@ -82,6 +93,18 @@ public final class StoredMatrix implements MatrixHandle, Captured {
               Spread spread = place(layout);
               return (rank, comm) -> reduction.run(spread.open(rank, comm));
             });
+  }
+
+  /** The DataFrame that was loaded, with the rows as vectors in this column. A product has none. */
+  public Optional<Dataset<Row>> source(String column) {
+    return lineage instanceof LoadedRows loaded
+        ? Optional.of(loaded.source().withMlVectors(column))
+        : Optional.empty();
+  }
+
+  @Override
+  public DistributedVector labels(int index) {
+    return vector((spread, operands) -> (rank, comm) -> spread.open(rank, comm).labels(index));
   }
 
   @Override

@@ -1,5 +1,6 @@
 package io.lockstep.internal.matrix;
 
+import org.apache.spark.sql.functions;
 import io.lockstep.core.DataType;
 import io.lockstep.core.LockstepException;
 import io.lockstep.internal.catalyst.Columns;
@@ -29,6 +30,11 @@ public final class VectorSource {
   /** The id column, which is the last of the selected ones. */
   final @Nullable StructField id;
 
+  /** The label columns, as doubles, which are selected just before the id. */
+  final List<String> labels;
+
+  final boolean skipsNulls;
+
   private final Dataset<?> data;
   private final List<Column> columns;
 
@@ -38,12 +44,16 @@ public final class VectorSource {
       List<Column> columns,
       RowReader reader,
       int declaredWidth,
-      @Nullable StructField id) {
+      @Nullable StructField id,
+ List<String> labels,
+ boolean skipsNulls) {
     this.name = name;
     this.data = data;
     this.columns = columns;
     this.selected = data.select(columns.toArray(Column[]::new));
     this.id = id;
+ this.labels = labels;
+ this.skipsNulls = skipsNulls;
     this.reader = reader;
     this.declaredWidth = declaredWidth;
   }
@@ -72,8 +82,7 @@ public final class VectorSource {
                 new LockstepException(
                     "Column '%s' has type %s, but a matrix needs an array of numbers or an ml.linalg.Vector. %s"
                         .formatted(column, type.simpleString(), cure))),
-        0,
-        null);
+0, null, List.of(), true);
   }
 
   /** The same vectors, each with its value in a column of any type. */
@@ -82,7 +91,45 @@ public final class VectorSource {
     List<Column> all = new ArrayList<>(columns);
     all.add(found);
     return new VectorSource(
-        name, data, all, reader, declaredWidth, data.select(found).schema().fields()[0]);
+        name, data, all, reader, declaredWidth, data.select(found).schema().fields()[0], labels, skipsNulls);
+  }
+
+  /** The same vectors, which have no id yet, each with its values in some numeric columns. */
+  public VectorSource withLabels(List<String> names) {
+    List<Column> all = new ArrayList<>(columns);
+    for (String label : names) {
+      Column found = Columns.find(data, label);
+      getter(label, data.select(found).schema().fields()[0]);
+      all.add(found.cast(DataTypes.DoubleType));
+    }
+    return new VectorSource(
+        name, data, all, reader, declaredWidth, null, List.copyOf(names), skipsNulls);
+  }
+
+  /** The same vectors, of which a null one is an error. */
+  public VectorSource refusingNulls() {
+    return new VectorSource(name, data, columns, reader, declaredWidth, id, labels, false);
+  }
+
+  /** The source's rows that are not skipped, with the vector as an {@code ml.linalg.Vector}. */
+  Dataset<Row> withMlVectors(String column) {
+    List<Column> own = columns.subList(0, firstLabel());
+    Column vector = own.get(0);
+    Dataset<?> kept = skipsNulls ? data.filter(vector.isNotNull()) : data;
+    if (reader instanceof FieldsReader) {
+      vector = functions.array(own.toArray(Column[]::new));
+    }
+    if (!(reader instanceof MlVectorReader)) {
+      vector = org.apache.spark.ml.functions.array_to_vector(vector.cast("array<double>"));
+    } else if (column.equals(name)) {
+      return kept.toDF();
+    }
+    return kept.withColumn(column, vector);
+  }
+
+  /** Where the labels begin among the selected columns, and so where the vector ends. */
+  int firstLabel() {
+    return columns.size() - labels.size() - (id == null ? 0 : 1);
   }
 
   public static VectorSource ofColumns(Dataset<?> data, List<String> columns) {
@@ -98,14 +145,7 @@ public final class VectorSource {
     StructField[] fields = data.select(found.toArray(Column[]::new)).schema().fields();
     List<Numbers.Getter> getters = new ArrayList<>();
     for (StructField field : fields) {
-      String name = columns.get(getters.size());
-      getters.add(
-          Numbers.getter(field.dataType())
-              .orElseThrow(
-                  () ->
-                      new LockstepException(
-                          "Column '%s' has type %s, which is not a number. Cast it, or leave it out."
-                              .formatted(name, field.dataType().simpleString()))));
+      getters.add(getter(columns.get(getters.size()), field));
     }
     boolean floats =
         Arrays.stream(fields).allMatch(field -> field.dataType().equals(DataTypes.FloatType));
@@ -116,7 +156,15 @@ public final class VectorSource {
         data,
         found,
         new FieldsReader(columns, getters, floats ? DataType.FLOAT32 : DataType.FLOAT64, nulls),
-        columns.size(),
-        null);
+columns.size(), null, List.of(), true);
+  }
+
+  private static Numbers.Getter getter(String name, StructField field) {
+    return Numbers.getter(field.dataType())
+        .orElseThrow(
+            () ->
+                new LockstepException(
+                    "Column '%s' has type %s, which is not a number. Cast it, or leave it out."
+                        .formatted(name, field.dataType().simpleString())));
   }
 }

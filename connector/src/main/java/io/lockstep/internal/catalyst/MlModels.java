@@ -1,0 +1,116 @@
+package io.lockstep.internal.catalyst;
+
+import io.lockstep.internal.ml.KMeansFit;
+import io.lockstep.internal.ml.LeastSquaresFit;
+import io.lockstep.internal.ml.LinearModel;
+import io.lockstep.internal.ml.LogisticFit;
+import io.lockstep.internal.ml.PrincipalComponents;
+import java.util.Arrays;
+import java.util.Optional;
+import org.apache.spark.ml.Estimator;
+import org.apache.spark.ml.Model;
+import org.apache.spark.ml.classification.LogisticRegression;
+import org.apache.spark.ml.classification.LogisticRegressionModel;
+import org.apache.spark.ml.clustering.KMeans;
+import org.apache.spark.ml.clustering.KMeansModel;
+import org.apache.spark.ml.clustering.KMeansSummary;
+import org.apache.spark.ml.feature.PCA;
+import org.apache.spark.ml.feature.PCAModel;
+import org.apache.spark.ml.linalg.DenseMatrix;
+import org.apache.spark.ml.linalg.DenseVector;
+import org.apache.spark.ml.param.ParamMap;
+import org.apache.spark.ml.regression.LinearRegression;
+import org.apache.spark.ml.regression.LinearRegressionModel;
+import org.apache.spark.ml.util.MetadataUtils;
+import org.apache.spark.mllib.linalg.Vector;
+import org.apache.spark.mllib.linalg.Vectors;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import scala.Option;
+
+/** Makes MLlib's models and, given the training data, their summaries. Spark keeps both private. */
+public final class MlModels {
+  private MlModels() {}
+
+  public static KMeansModel of(KMeans parent, KMeansFit.Result fit, Optional<Dataset<Row>> data) {
+    Vector[] centers = Arrays.stream(fit.centers()).map(Vectors::dense).toArray(Vector[]::new);
+    var inner =
+        new org.apache.spark.mllib.clustering.KMeansModel(
+            centers, parent.getDistanceMeasure(), fit.cost(), fit.iterations());
+    KMeansModel model = adopt(parent, new KMeansModel(parent.uid(), inner));
+    data.ifPresent(rows -> model.setSummary(Option.apply(new CountedSummary(model, rows, fit))));
+    return model;
+  }
+
+  public static LogisticRegressionModel of(
+      LogisticRegression parent, LogisticFit.Result fit, Optional<Dataset<Row>> data) {
+    LinearModel linear = fit.model();
+    LogisticRegressionModel model =
+        adopt(
+            parent,
+            new LogisticRegressionModel(
+                parent.uid(),
+                new DenseMatrix(linear.count(), linear.width(), linear.coefficients(), true)
+                    .compressedRowMajor(),
+                new DenseVector(linear.intercepts()).compressed(),
+                fit.classes(),
+                fit.multinomial()));
+    data.ifPresent(rows -> model.createSummary(rows, linear.history()));
+    return model;
+  }
+
+  public static LinearRegressionModel of(
+      LinearRegression parent, LeastSquaresFit.Result fit, Optional<Dataset<Row>> data) {
+    LinearModel linear = fit.model();
+    LinearRegressionModel model =
+        adopt(
+            parent,
+            new LinearRegressionModel(
+                parent.uid(),
+                new DenseVector(linear.coefficients()).compressed(),
+                linear.intercepts()[0]));
+    double[] estimates =
+        Arrays.copyOf(linear.cells(), linear.width() + (parent.getFitIntercept() ? 1 : 0));
+    data.ifPresent(
+        rows -> model.createSummary(rows, fit.inverseDiagonal(), linear.history(), estimates));
+    return model;
+  }
+
+  public static PCAModel of(PCA parent, PrincipalComponents fit) {
+    return adopt(parent, new PCAModel(parent.uid(), fit.components(), fit.explainedVariance()));
+  }
+
+  /** The number of classes in a label column's metadata, or 0. */
+  public static int declaredClasses(Dataset<?> data, String label) {
+    Option<Object> classes =
+        MetadataUtils.getNumClasses(data.select(Columns.find(data, label)).schema().fields()[0]);
+    return classes.isDefined() ? (Integer) classes.get() : 0;
+  }
+
+  private static <M extends Model<M>> M adopt(Estimator<M> parent, M model) {
+    return parent.copyValues(model.setParent(parent), ParamMap.empty());
+  }
+
+  /** The ranks have counted the clusters, which saves MLlib's job for that. */
+  private static final class CountedSummary extends KMeansSummary {
+    private static final long serialVersionUID = 1L;
+
+    private final long[] sizes;
+
+    CountedSummary(KMeansModel model, Dataset<Row> data, KMeansFit.Result fit) {
+      super(
+          model.transform(data),
+          model.getPredictionCol(),
+          model.getFeaturesCol(),
+          model.getK(),
+          fit.iterations(),
+          fit.cost());
+      sizes = Arrays.copyOf(fit.sizes(), model.getK());
+    }
+
+    @Override
+    public long[] clusterSizes() {
+      return sizes;
+    }
+  }
+}

@@ -1,0 +1,220 @@
+package io.lockstep.ml;
+
+import io.lockstep.DistributedMatrix;
+import io.lockstep.internal.catalyst.MlModels;
+import io.lockstep.internal.ml.Descent;
+import io.lockstep.internal.ml.Estimators;
+import io.lockstep.internal.ml.LinearModel;
+import io.lockstep.internal.ml.LogisticFit;
+import io.lockstep.internal.ml.Training;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.Set;
+import org.apache.commons.lang3.ArrayUtils;
+import org.apache.spark.ml.classification.LogisticRegressionModel;
+import org.apache.spark.ml.linalg.Matrix;
+import org.apache.spark.ml.linalg.Vector;
+import org.apache.spark.ml.param.ParamMap;
+import org.apache.spark.ml.util.Identifiable;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.types.StructType;
+import org.jspecify.annotations.Nullable;
+
+/** MLlib's binomial and multinomial logistic regression, trained on the ranks. Bounds on the coefficients are refused. */
+public final class LogisticRegression extends org.apache.spark.ml.classification.LogisticRegression {
+  private static final long serialVersionUID = 1L;
+
+  private static final Set<String> SUPPORTED = Set.of("featuresCol", "labelCol", "weightCol", "predictionCol", "regParam", "elasticNetParam", "maxIter", "tol", "fitIntercept", "standardization", "rawPredictionCol", "probabilityCol", "family", "threshold", "thresholds");
+
+  private @Nullable LinearModel start;
+
+  /** With MLlib's defaults. */
+  public LogisticRegression() {
+    this(Identifiable.randomUID("logreg"));
+  }
+
+  /** With MLlib's defaults, and this identifier. */
+  public LogisticRegression(String uid) {
+    super(uid);
+  }
+
+  /** Reads an estimator that this class saved. */
+  public static LogisticRegression load(String path) {
+    return (LogisticRegression) read().load(path);
+  }
+
+  @Override
+  public LogisticRegressionModel fit(Dataset<?> data) {
+    transformSchema(data.schema());
+    return Training.on(data, getFeaturesCol(), Estimators.withWeights(this, getLabelCol()), uid(), this::train);
+  }
+
+  /** Fits a {@link io.lockstep.Lockstep#labeledMatrix} that has the label column, and the weight column if that is set. The matrix stays open. */
+  public LogisticRegressionModel fit(DistributedMatrix matrix) {
+    Estimators.allowOnly(this, SUPPORTED);
+    return train(new Training(matrix, uid()));
+  }
+
+  @Override
+  public StructType transformSchema(StructType schema) {
+    Estimators.allowOnly(this, SUPPORTED);
+    return Estimators.acceptingArrays(schema, getFeaturesCol(), super::transformSchema);
+  }
+
+  /** Starts from this model's coefficients. As in MLlib, it is neither copied nor saved. */
+  @Override
+  public LogisticRegression setInitialModel(LogisticRegressionModel model) {
+    Matrix coefficients = model.coefficientMatrix();
+    double[] cells = ArrayUtils.addAll(coefficients.toArray(), model.interceptVector().toArray());
+    start = new LinearModel(coefficients.numRows(), cells, new double[1]);
+    return this;
+  }
+
+  @Override
+  public LogisticRegression copy(ParamMap extra) {
+    return copyValues(new LogisticRegression(uid()), extra);
+  }
+
+  @Override
+  public LogisticRegression setRegParam(double value) {
+    super.setRegParam(value);
+    return this;
+  }
+
+  @Override
+  public LogisticRegression setElasticNetParam(double value) {
+    super.setElasticNetParam(value);
+    return this;
+  }
+
+  @Override
+  public LogisticRegression setMaxIter(int value) {
+    super.setMaxIter(value);
+    return this;
+  }
+
+  @Override
+  public LogisticRegression setTol(double value) {
+    super.setTol(value);
+    return this;
+  }
+
+  @Override
+  public LogisticRegression setFitIntercept(boolean value) {
+    super.setFitIntercept(value);
+    return this;
+  }
+
+  @Override
+  public LogisticRegression setStandardization(boolean value) {
+    super.setStandardization(value);
+    return this;
+  }
+
+  @Override
+  public LogisticRegression setFeaturesCol(String value) {
+    super.setFeaturesCol(value);
+    return this;
+  }
+
+  @Override
+  public LogisticRegression setLabelCol(String value) {
+    super.setLabelCol(value);
+    return this;
+  }
+
+  @Override
+  public LogisticRegression setWeightCol(String value) {
+    super.setWeightCol(value);
+    return this;
+  }
+
+  @Override
+  public LogisticRegression setPredictionCol(String value) {
+    super.setPredictionCol(value);
+    return this;
+  }
+
+  @Override
+  public LogisticRegression setAggregationDepth(int value) {
+    super.setAggregationDepth(value);
+    return this;
+  }
+
+  @Override
+  public LogisticRegression setMaxBlockSizeInMB(double value) {
+    super.setMaxBlockSizeInMB(value);
+    return this;
+  }
+
+  @Override
+  public LogisticRegression setFamily(String value) {
+    super.setFamily(value);
+    return this;
+  }
+
+  @Override
+  public LogisticRegression setThreshold(double value) {
+    super.setThreshold(value);
+    return this;
+  }
+
+  @Override
+  public LogisticRegression setThresholds(double[] value) {
+    super.setThresholds(value);
+    return this;
+  }
+
+  @Override
+  public LogisticRegression setRawPredictionCol(String value) {
+    super.setRawPredictionCol(value);
+    return this;
+  }
+
+  @Override
+  public LogisticRegression setProbabilityCol(String value) {
+    super.setProbabilityCol(value);
+    return this;
+  }
+
+  @Override
+  public LogisticRegression setLowerBoundsOnCoefficients(Matrix value) {
+    super.setLowerBoundsOnCoefficients(value);
+    return this;
+  }
+
+  @Override
+  public LogisticRegression setUpperBoundsOnCoefficients(Matrix value) {
+    super.setUpperBoundsOnCoefficients(value);
+    return this;
+  }
+
+  @Override
+  public LogisticRegression setLowerBoundsOnIntercepts(Vector value) {
+    super.setLowerBoundsOnIntercepts(value);
+    return this;
+  }
+
+  @Override
+  public LogisticRegression setUpperBoundsOnIntercepts(Vector value) {
+    super.setUpperBoundsOnIntercepts(value);
+    return this;
+  }
+
+  private LogisticRegressionModel train(Training training) {
+    Optional<Dataset<Row>> data = training.source(getFeaturesCol());
+    checkThresholdConsistency();
+    training.matrix().info().labelIndex(getLabelCol());
+    var fit =
+        new LogisticFit(
+            getLabelCol(),
+            Estimators.weightColumn(this),
+            getFamily().toLowerCase(Locale.ROOT),
+            data.map(rows -> MlModels.declaredClasses(rows, getLabelCol())).orElse(0),
+            isSet(thresholds()) ? getThresholds().length : 0,
+            start,
+            new Descent(getRegParam(), getElasticNetParam(), getStandardization(), getFitIntercept(), getMaxIter(), getTol()));
+    return MlModels.of(this, fit.run(training), data);
+  }
+}
