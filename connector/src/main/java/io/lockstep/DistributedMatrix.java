@@ -1,9 +1,9 @@
 package io.lockstep;
 
-import io.lockstep.internal.matrix.MatrixFacade;
 import io.lockstep.core.DataType;
 import io.lockstep.core.internal.block.ColumnKernels.Measure;
 import io.lockstep.internal.Session;
+import io.lockstep.internal.matrix.MatrixFacade;
 import io.lockstep.internal.matrix.MatrixHandle;
 import io.lockstep.internal.matrix.RankMatrix;
 import io.lockstep.internal.matrix.StoredMatrix;
@@ -23,7 +23,6 @@ import org.apache.spark.sql.Row;
  */
 public final class DistributedMatrix extends MatrixFacade implements AutoCloseable, Serializable {
   private static final long serialVersionUID = 1L;
-
 
   private DistributedMatrix(MatrixHandle handle) {
     super(handle);

@@ -86,8 +86,8 @@ public final class Lockstep {
   }
 
   /**
-   * As {@link #matrix(Dataset, String)}, with numeric columns such as a label and a weight. They are
-   * read in the same pass, so they match their rows whatever the source's order. See {@link
+   * As {@link #matrix(Dataset, String)}, with numeric columns such as a label and a weight. They
+   * are read in the same pass, so they match their rows whatever the source's order. See {@link
    * DistributedMatrix#labels}.
    */
   public DistributedMatrix labeledMatrix(Dataset<?> data, String column, String... labelColumns) {

@@ -15,11 +15,27 @@ import org.apache.spark.ml.util.Identifiable;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.types.StructType;
 
-/** MLlib's k-means, trained on the ranks. Starting centres can also be given. The same seed draws other starting centres than in MLlib, but the same ones on any number of ranks. */
+/**
+ * MLlib's k-means, trained on the ranks. Starting centres can also be given. The same seed draws
+ * other starting centres than in MLlib, but the same ones on any number of ranks.
+ */
 public final class KMeans extends org.apache.spark.ml.clustering.KMeans {
   private static final long serialVersionUID = 1L;
 
-  private static final Set<String> SUPPORTED = Set.of("featuresCol", "weightCol", "predictionCol", "k", "initMode", "initSteps", "initialCenters", "distanceMeasure", "maxIter", "tol", "seed", "solver");
+  private static final Set<String> SUPPORTED =
+      Set.of(
+          "featuresCol",
+          "weightCol",
+          "predictionCol",
+          "k",
+          "initMode",
+          "initSteps",
+          "initialCenters",
+          "distanceMeasure",
+          "maxIter",
+          "tol",
+          "seed",
+          "solver");
 
   /** With MLlib's defaults. */
   public KMeans() {
@@ -42,7 +58,10 @@ public final class KMeans extends org.apache.spark.ml.clustering.KMeans {
     return Training.on(data, getFeaturesCol(), Estimators.withWeights(this), uid(), this::train);
   }
 
-  /** Fits a matrix that is already loaded, and leaves it open. If the weight column is set, it must be a {@link io.lockstep.Lockstep#labeledMatrix} with that column. */
+  /**
+   * Fits a matrix that is already loaded, and leaves it open. If the weight column is set, it must
+   * be a {@link io.lockstep.Lockstep#labeledMatrix} with that column.
+   */
   public KMeansModel fit(DistributedMatrix matrix) {
     checkParams();
     return train(new Training(matrix, uid()));

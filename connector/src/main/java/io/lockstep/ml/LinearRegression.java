@@ -13,11 +13,26 @@ import org.apache.spark.ml.util.Identifiable;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.types.StructType;
 
-/** MLlib's least squares, trained on the ranks: by the normal equations for up to 4,096 features, and otherwise by L-BFGS or OWL-QN. Huber's loss is refused. */
+/**
+ * MLlib's least squares, trained on the ranks: by the normal equations for up to 4,096 features,
+ * and otherwise by L-BFGS or OWL-QN. Huber's loss is refused.
+ */
 public final class LinearRegression extends org.apache.spark.ml.regression.LinearRegression {
   private static final long serialVersionUID = 1L;
 
-  private static final Set<String> SUPPORTED = Set.of("featuresCol", "labelCol", "weightCol", "predictionCol", "regParam", "elasticNetParam", "maxIter", "tol", "fitIntercept", "standardization", "solver");
+  private static final Set<String> SUPPORTED =
+      Set.of(
+          "featuresCol",
+          "labelCol",
+          "weightCol",
+          "predictionCol",
+          "regParam",
+          "elasticNetParam",
+          "maxIter",
+          "tol",
+          "fitIntercept",
+          "standardization",
+          "solver");
 
   /** With MLlib's defaults. */
   public LinearRegression() {
@@ -37,10 +52,14 @@ public final class LinearRegression extends org.apache.spark.ml.regression.Linea
   @Override
   public LinearRegressionModel fit(Dataset<?> data) {
     transformSchema(data.schema());
-    return Training.on(data, getFeaturesCol(), Estimators.withWeights(this, getLabelCol()), uid(), this::train);
+    return Training.on(
+        data, getFeaturesCol(), Estimators.withWeights(this, getLabelCol()), uid(), this::train);
   }
 
-  /** Fits a {@link io.lockstep.Lockstep#labeledMatrix} that has the label column, and the weight column if that is set. The matrix stays open. */
+  /**
+   * Fits a {@link io.lockstep.Lockstep#labeledMatrix} that has the label column, and the weight
+   * column if that is set. The matrix stays open.
+   */
   public LinearRegressionModel fit(DistributedMatrix matrix) {
     Estimators.allowOnly(this, SUPPORTED);
     return train(new Training(matrix, uid()));
@@ -148,8 +167,16 @@ public final class LinearRegression extends org.apache.spark.ml.regression.Linea
   }
 
   private LinearRegressionModel train(Training training) {
-    var options = new Descent(getRegParam(), getElasticNetParam(), getStandardization(), getFitIntercept(), getMaxIter(), getTol());
-    var fit = new LeastSquaresFit(getLabelCol(), Estimators.weightColumn(this), getSolver(), options);
+    var options =
+        new Descent(
+            getRegParam(),
+            getElasticNetParam(),
+            getStandardization(),
+            getFitIntercept(),
+            getMaxIter(),
+            getTol());
+    var fit =
+        new LeastSquaresFit(getLabelCol(), Estimators.weightColumn(this), getSolver(), options);
     return MlModels.of(this, fit.run(training), training.source(getFeaturesCol()));
   }
 }

@@ -21,11 +21,31 @@ import org.apache.spark.sql.Row;
 import org.apache.spark.sql.types.StructType;
 import org.jspecify.annotations.Nullable;
 
-/** MLlib's binomial and multinomial logistic regression, trained on the ranks. Bounds on the coefficients are refused. */
-public final class LogisticRegression extends org.apache.spark.ml.classification.LogisticRegression {
+/**
+ * MLlib's binomial and multinomial logistic regression, trained on the ranks. Bounds on the
+ * coefficients are refused.
+ */
+public final class LogisticRegression
+    extends org.apache.spark.ml.classification.LogisticRegression {
   private static final long serialVersionUID = 1L;
 
-  private static final Set<String> SUPPORTED = Set.of("featuresCol", "labelCol", "weightCol", "predictionCol", "regParam", "elasticNetParam", "maxIter", "tol", "fitIntercept", "standardization", "rawPredictionCol", "probabilityCol", "family", "threshold", "thresholds");
+  private static final Set<String> SUPPORTED =
+      Set.of(
+          "featuresCol",
+          "labelCol",
+          "weightCol",
+          "predictionCol",
+          "regParam",
+          "elasticNetParam",
+          "maxIter",
+          "tol",
+          "fitIntercept",
+          "standardization",
+          "rawPredictionCol",
+          "probabilityCol",
+          "family",
+          "threshold",
+          "thresholds");
 
   private @Nullable LinearModel start;
 
@@ -47,10 +67,14 @@ public final class LogisticRegression extends org.apache.spark.ml.classification
   @Override
   public LogisticRegressionModel fit(Dataset<?> data) {
     transformSchema(data.schema());
-    return Training.on(data, getFeaturesCol(), Estimators.withWeights(this, getLabelCol()), uid(), this::train);
+    return Training.on(
+        data, getFeaturesCol(), Estimators.withWeights(this, getLabelCol()), uid(), this::train);
   }
 
-  /** Fits a {@link io.lockstep.Lockstep#labeledMatrix} that has the label column, and the weight column if that is set. The matrix stays open. */
+  /**
+   * Fits a {@link io.lockstep.Lockstep#labeledMatrix} that has the label column, and the weight
+   * column if that is set. The matrix stays open.
+   */
   public LogisticRegressionModel fit(DistributedMatrix matrix) {
     Estimators.allowOnly(this, SUPPORTED);
     return train(new Training(matrix, uid()));
@@ -214,7 +238,13 @@ public final class LogisticRegression extends org.apache.spark.ml.classification
             data.map(rows -> MlModels.declaredClasses(rows, getLabelCol())).orElse(0),
             isSet(thresholds()) ? getThresholds().length : 0,
             start,
-            new Descent(getRegParam(), getElasticNetParam(), getStandardization(), getFitIntercept(), getMaxIter(), getTol()));
+            new Descent(
+                getRegParam(),
+                getElasticNetParam(),
+                getStandardization(),
+                getFitIntercept(),
+                getMaxIter(),
+                getTol()));
     return MlModels.of(this, fit.run(training), data);
   }
 }

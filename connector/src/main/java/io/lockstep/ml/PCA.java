@@ -13,7 +13,9 @@ import org.apache.spark.ml.util.Identifiable;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.types.StructType;
 
-/** MLlib's principal components, from a covariance that the ranks compute, for up to 4,096 features. */
+/**
+ * MLlib's principal components, from a covariance that the ranks compute, for up to 4,096 features.
+ */
 public final class PCA extends org.apache.spark.ml.feature.PCA {
   private static final long serialVersionUID = 1L;
 

@@ -25,9 +25,12 @@ final class Queries implements AutoCloseable {
   private final AtomicLong shuffled = new AtomicLong();
 
   Queries(SparkConf conf) {
-    conf.set("spark.sql.extensions", "io.lockstep.LockstepExtensions").set("spark.lockstep.sql.minInputSize", "0");
+    conf.set("spark.sql.extensions", "io.lockstep.LockstepExtensions")
+        .set("spark.lockstep.sql.minInputSize", "0");
     spark = SparkSession.builder().config(conf).getOrCreate();
-    spark.sparkContext().addSparkListener(
+    spark
+        .sparkContext()
+        .addSparkListener(
             new SparkListener() {
               @Override
               public void onTaskEnd(SparkListenerTaskEnd end) {
@@ -100,7 +103,8 @@ final class Queries implements AutoCloseable {
   private static void assertClose(Object actual, Object expected) {
     if (actual instanceof Row a && expected instanceof Row b) {
       assertClose(a.toSeq(), b.toSeq());
-    } else if (actual instanceof scala.collection.Seq<?> a && expected instanceof scala.collection.Seq<?> b) {
+    } else if (actual instanceof scala.collection.Seq<?> a
+        && expected instanceof scala.collection.Seq<?> b) {
       assertClose(Scala.list(a), Scala.list(b));
     } else if (actual instanceof List<?> a && expected instanceof List<?> b) {
       assertThat(a).hasSameSizeAs(b);

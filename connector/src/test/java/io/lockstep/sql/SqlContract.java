@@ -16,7 +16,8 @@ import org.junit.jupiter.params.provider.CsvSource;
 /** What the vector aggregates must do on every backend. */
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
 abstract class SqlContract {
-  static final String ALL = "vec_sum(v), vec_avg(v), vec_min(v), vec_max(v), vec_var(v), vec_stddev(v)";
+  static final String ALL =
+      "vec_sum(v), vec_avg(v), vec_min(v), vec_max(v), vec_var(v), vec_stddev(v)";
 
   Queries queries;
 
@@ -34,9 +35,14 @@ abstract class SqlContract {
     }
   }
 
-  /** Seeded rows {@code id, k, v} as {@code t}. Keys and vectors are sometimes null, and widths go by the key. */
+  /**
+   * Seeded rows {@code id, k, v} as {@code t}. Keys and vectors are sometimes null, and widths go
+   * by the key.
+   */
   void define(int seed, int keys, int rows, int partitions) {
-    queries.spark.sql(
+    queries
+        .spark
+        .sql(
             """
             SELECT id, k, IF(hash(id, %1$d) %% 11 = 0, NULL,
                              transform(sequence(0, nvl(k, 0) %% 3), i -> hash(id, i, %1$d) / 1e7)) AS v
@@ -50,12 +56,15 @@ abstract class SqlContract {
   void bothPlansAgreeWithPosexplode(int seed, int keys, int rows, int partitions) {
     define(seed, keys, rows, partitions);
 
-    List<Row> answer = queries.byBoth("SELECT k, " + ALL + " FROM t GROUP BY k HAVING count(v) > 0");
+    List<Row> answer =
+        queries.byBoth("SELECT k, " + ALL + " FROM t GROUP BY k HAVING count(v) > 0");
 
     assertThat(answer).isNotEmpty();
     assertSame(
         answer,
-        queries.spark.sql(
+        queries
+            .spark
+            .sql(
                 """
                 SELECT k, e.s, e.a, e.lo, e.hi, IF(e[0].va IS NULL, NULL, e.va), IF(e[0].va IS NULL, NULL, e.sd)
                 FROM (SELECT k, array_sort(collect_list(struct(pos, s, a, lo, hi, va, sd))) AS e
@@ -68,7 +77,8 @@ abstract class SqlContract {
   @Test
   void nanIsTheGreatestValueOnWhicheverRankItLies() {
     Row row =
-        queries.byBoth(
+        queries
+            .byBoth(
                 """
                 SELECT 0, vec_min(v), vec_max(v), vec_sum(v)
                 FROM (SELECT array(IF(id < 4, double('NaN'), -id), double('NaN'), IF(id = 0, double('-inf'), id)) AS v FROM range(0, 8, 1, 4))""")
@@ -87,12 +97,20 @@ abstract class SqlContract {
             SELECT k, n, aggregate(s, 0d, (a, b) -> a + b)
             FROM (SELECT id % 1500 AS k, count(*) n, vec_sum(array_repeat(double(id), 400)) s FROM range(0, 6000, 1, 4) GROUP BY 1)""");
 
-    assertThat(rows).hasSize(1500).allMatch(row -> row.getLong(1) == 4 && row.getDouble(2) == 400 * (4 * row.getLong(0) + 9000));
+    assertThat(rows)
+        .hasSize(1500)
+        .allMatch(
+            row -> row.getLong(1) == 4 && row.getDouble(2) == 400 * (4 * row.getLong(0) + 9000));
   }
 
   @Test
   void lengthsThatDifferOnlyBetweenRanksAreAnError() {
-    assertThatThrownBy(() -> queries.spark.sql("SELECT vec_avg(array_repeat(1, int(id) + 2)) FROM range(0, 2, 1, 2)").collect())
+    assertThatThrownBy(
+            () ->
+                queries
+                    .spark
+                    .sql("SELECT vec_avg(array_repeat(1, int(id) + 2)) FROM range(0, 2, 1, 2)")
+                    .collect())
         .hasMessageContaining("vec_avg found vectors of lengths 2 and 3");
   }
 }

@@ -4,8 +4,8 @@ import static io.lockstep.sql.Queries.assertSame;
 import static org.apache.spark.sql.functions.col;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static org.assertj.core.api.Assertions.within;
 import static org.assertj.core.api.Assertions.catchThrowable;
+import static org.assertj.core.api.Assertions.within;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.lockstep.VectorFunctions;
@@ -36,7 +36,12 @@ class SqlFunctionsTest extends SqlContract {
   @ParameterizedTest
   @ValueSource(strings = {"tinyint", "smallint", "int", "bigint", "float", "decimal(20,2)"})
   void elementsMayBeOfAnyNumericType(String type) {
-    Row row = queries.byBoth("SELECT 0, vec_sum(CAST(array(id, -2) AS array<%s>)) FROM range(0, 10, 1, 4)".formatted(type)).get(0);
+    Row row =
+        queries
+            .byBoth(
+                "SELECT 0, vec_sum(CAST(array(id, -2) AS array<%s>)) FROM range(0, 10, 1, 4)"
+                    .formatted(type))
+            .get(0);
 
     assertThat(row.getList(1)).containsExactly(45.0, -20.0);
   }
@@ -49,12 +54,18 @@ class SqlFunctionsTest extends SqlContract {
             .mapToObj(
                 i -> {
                   // Positive, negative, mixed and empty columns, so that the left-out zeros matter.
-                  double[] x = {random.nextInt(3), -random.nextInt(3), random.nextInt(3) - 1, 0, i + 1};
+                  double[] x = {
+                    random.nextInt(3), -random.nextInt(3), random.nextInt(3) - 1, 0, i + 1
+                  };
                   Vector v = Vectors.dense(x);
                   return RowFactory.create(i % 4, i % 4 == 0 || i % 3 == 0 ? v.toSparse() : v, x);
                 })
             .toList();
-    StructType schema = new StructType().add("k", "int").add("v", SQLDataTypes.VectorType()).add("a", "array<double>");
+    StructType schema =
+        new StructType()
+            .add("k", "int")
+            .add("v", SQLDataTypes.VectorType())
+            .add("a", "array<double>");
     queries.spark.createDataFrame(rows, schema).createOrReplaceTempView("mixed");
 
     assertSame(
@@ -64,20 +75,31 @@ class SqlFunctionsTest extends SqlContract {
 
   @Test
   void tooFewVectorsGiveNull() {
-    assertThat(queries.byBoth("SELECT count(*), vec_sum(array(id)) FROM range(0, 9, 1, 2) WHERE hash(id) = 0")).containsExactly(RowFactory.create(0L, null));
-    assertThat(queries.byBoth("SELECT id, vec_sum(array(id)) FROM range(0, 9, 1, 2) WHERE hash(id) = 0 GROUP BY id")).isEmpty();
-    assertThat(queries.byBoth("SELECT 0, vec_min(NULL), vec_var(array(id)), size(vec_sum(array())) FROM range(1)"))
+    assertThat(
+            queries.byBoth(
+                "SELECT count(*), vec_sum(array(id)) FROM range(0, 9, 1, 2) WHERE hash(id) = 0"))
+        .containsExactly(RowFactory.create(0L, null));
+    assertThat(
+            queries.byBoth(
+                "SELECT id, vec_sum(array(id)) FROM range(0, 9, 1, 2) WHERE hash(id) = 0 GROUP BY id"))
+        .isEmpty();
+    assertThat(
+            queries.byBoth(
+                "SELECT 0, vec_min(NULL), vec_var(array(id)), size(vec_sum(array())) FROM range(1)"))
         .containsExactly(RowFactory.create(0, null, null, 0));
   }
 
   @Test
   void twentyMillionFloatOnesAddUpExactly() {
-    assertThat(queries.byBoth("SELECT 0, vec_sum(array(1f)) FROM range(20000000)").get(0).getList(1)).containsExactly(2e7);
+    assertThat(
+            queries.byBoth("SELECT 0, vec_sum(array(1f)) FROM range(20000000)").get(0).getList(1))
+        .containsExactly(2e7);
   }
 
   @Test
   void aLargeMeanCostsTheDeviationNoAccuracy() {
-    String sql = "SELECT vec_stddev(array(IF(id = 0, 10000000.2d, IF(id <= 500000, 10000000.1d, 10000000.3d))))[0] FROM range(0, 1000001, 1, 7)";
+    String sql =
+        "SELECT vec_stddev(array(IF(id = 0, 10000000.2d, IF(id <= 500000, 10000000.1d, 10000000.3d))))[0] FROM range(0, 1000001, 1, 7)";
 
     assertThat(queries.byCollective(sql).get(0).getDouble(0)).isCloseTo(0.1, within(1e-8));
     assertThat(queries.bySpark(sql).get(0).getDouble(0)).isCloseTo(0.1, within(1e-8));
@@ -97,9 +119,14 @@ class SqlFunctionsTest extends SqlContract {
         "IF(id % 2 = 0, map(1, 2, 3, 4), map(3, 4, 1, 2)); 1"
       })
   void keysAreEqualWhereSparkSaysSo(String keys, int groups) {
-    assumeTrue(!queries.spark.version().startsWith("3") || !keys.matches(".*(COLLATE|map).*"), "Needs Spark 4");
+    assumeTrue(
+        !queries.spark.version().startsWith("3") || !keys.matches(".*(COLLATE|map).*"),
+        "Needs Spark 4");
 
-    assertThat(queries.byBoth("SELECT min(id), vec_sum(array(id, 1)) FROM range(0, 4000, 1, 4) GROUP BY " + keys)).hasSize(groups);
+    assertThat(
+            queries.byBoth(
+                "SELECT min(id), vec_sum(array(id, 1)) FROM range(0, 4000, 1, 4) GROUP BY " + keys))
+        .hasSize(groups);
   }
 
   @ParameterizedTest
@@ -130,7 +157,9 @@ class SqlFunctionsTest extends SqlContract {
         });
     queries.with(
         Map.of("spark.sql.ansi.enabled", "true"),
-        () -> assertThatThrownBy(() -> queries.spark.sql(longs).collect()).hasMessageContaining("ARITHMETIC_OVERFLOW"));
+        () ->
+            assertThatThrownBy(() -> queries.spark.sql(longs).collect())
+                .hasMessageContaining("ARITHMETIC_OVERFLOW"));
   }
 
   @ParameterizedTest
@@ -146,7 +175,9 @@ class SqlFunctionsTest extends SqlContract {
     Throwable sparks = catchThrowable(() -> queries.bySpark(sql));
 
     assertThat(sparks).hasMessageContaining(message);
-    assertThatThrownBy(() -> queries.byCollective(sql)).hasSameClassAs(sparks).hasMessageContaining(message);
+    assertThatThrownBy(() -> queries.byCollective(sql))
+        .hasSameClassAs(sparks)
+        .hasMessageContaining(message);
   }
 
   @ParameterizedTest
@@ -167,7 +198,10 @@ class SqlFunctionsTest extends SqlContract {
   @ValueSource(strings = {"vec_sum", "vec_avg", "vec_min", "vec_max", "vec_var", "vec_stddev"})
   void describeFunctionGivesATrueExample(String name) {
     List<String> lines =
-        queries.spark.sql("DESCRIBE FUNCTION EXTENDED " + name).collectAsList().stream().flatMap(row -> row.getString(0).lines()).map(String::strip).toList();
+        queries.spark.sql("DESCRIBE FUNCTION EXTENDED " + name).collectAsList().stream()
+            .flatMap(row -> row.getString(0).lines())
+            .map(String::strip)
+            .toList();
     int example = lines.indexOf("Examples:") + 1;
 
     Row row = queries.spark.sql(lines.get(example).substring(1)).first();
@@ -180,7 +214,11 @@ class SqlFunctionsTest extends SqlContract {
   void theColumnFunctionsAreTheSqlOnes() {
     define(7, 3, 100, 2);
     Dataset<Row> query =
-        queries.spark.table("t").groupBy("k").agg(
+        queries
+            .spark
+            .table("t")
+            .groupBy("k")
+            .agg(
                 VectorFunctions.vecSum(col("v")),
                 VectorFunctions.vecAvg(col("v")),
                 VectorFunctions.vecMin(col("v")),
@@ -189,17 +227,23 @@ class SqlFunctionsTest extends SqlContract {
                 VectorFunctions.vecStddev(col("v")));
 
     assertThat(String.join(", ", query.columns())).isEqualTo("k, " + ALL);
-    assertSame(query.collectAsList(), queries.byCollective("SELECT k, " + ALL + " FROM t GROUP BY k"));
+    assertSame(
+        query.collectAsList(), queries.byCollective("SELECT k, " + ALL + " FROM t GROUP BY k"));
   }
 
   @Test
   void sparksOwnVectorFunctionsKeepTheirTypesNullsAndErrors() {
     assumeTrue(queries.spark.catalog().functionExists("vector_sum"), "Needs Spark 4.2");
-    String sql = "SELECT id % 3, vector_sum(v), vector_avg(v) FROM (SELECT id, IF(id % 3 = 0, NULL, array(float(id), nullif(float(id % 4), 1))) v FROM range(0, 24, 1, 4)) GROUP BY 1";
+    String sql =
+        "SELECT id % 3, vector_sum(v), vector_avg(v) FROM (SELECT id, IF(id % 3 = 0, NULL, array(float(id), nullif(float(id % 4), 1))) v FROM range(0, 24, 1, 4)) GROUP BY 1";
     String ragged = "SELECT vector_sum(array_repeat(1f, int(id) + 1)) FROM range(0, 2, 1, 1)";
 
-    assertThat(queries.byCollective(sql)).hasSize(3).allSatisfy(row -> assertThat(row.schema()).isEqualTo(queries.bySpark(sql).get(0).schema()));
+    assertThat(queries.byCollective(sql))
+        .hasSize(3)
+        .allSatisfy(
+            row -> assertThat(row.schema()).isEqualTo(queries.bySpark(sql).get(0).schema()));
     assertSame(queries.byCollective(sql), queries.bySpark(sql));
-    assertThatThrownBy(() -> queries.spark.sql(ragged).collect()).hasMessageContaining("VECTOR_DIMENSION_MISMATCH");
+    assertThatThrownBy(() -> queries.spark.sql(ragged).collect())
+        .hasMessageContaining("VECTOR_DIMENSION_MISMATCH");
   }
 }

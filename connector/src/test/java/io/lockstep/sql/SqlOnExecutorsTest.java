@@ -26,16 +26,25 @@ import org.junit.jupiter.api.io.TempDir;
 class SqlOnExecutorsTest extends SqlContract {
   @Override
   Queries start() {
-    var started = new Queries(Sparks.conf("local-cluster[2,1,1024]").set("spark.serializer", "org.apache.spark.serializer.KryoSerializer"));
+    var started =
+        new Queries(
+            Sparks.conf("local-cluster[2,1,1024]")
+                .set("spark.serializer", "org.apache.spark.serializer.KryoSerializer"));
     assertThat(Lockstep.on(started.spark).run(comm -> comm.size())).hasSize(2);
     return started;
   }
 
   @Test
   void aTaskThatFailsHalfwayIsCountedOnce(@TempDir Path folder) {
-    queries.spark.udf().register("fails_once", failingOnce(folder.resolve("failed").toFile()), DataTypes.LongType);
+    queries
+        .spark
+        .udf()
+        .register("fails_once", failingOnce(folder.resolve("failed").toFile()), DataTypes.LongType);
 
-    Row row = queries.byCollective("SELECT vec_sum(array(fails_once(id), 1)) FROM range(0, 1000, 1, 4)").get(0);
+    Row row =
+        queries
+            .byCollective("SELECT vec_sum(array(fails_once(id), 1)) FROM range(0, 1000, 1, 4)")
+            .get(0);
 
     assertThat(folder.resolve("failed")).exists();
     assertThat(row.getList(0)).containsExactly(499_500.0, 1000.0);
@@ -55,7 +64,8 @@ class SqlOnExecutorsTest extends SqlContract {
   }
 
   private void killOneExecutor() {
-    Lockstep.on(queries.spark).run(
+    Lockstep.on(queries.spark)
+        .run(
             comm -> {
               comm.barrier();
               if (comm.rank() == 1) {

@@ -10,6 +10,9 @@ class SqlOnNcclTest extends SqlContract {
   @Override
   Queries start() {
     Requirements.gpu();
-    return new Queries(Sparks.conf("local-cluster[2,1,1024]").set("spark.lockstep.backend", "nccl").set("spark.lockstep.gpu.shared", "true"));
+    return new Queries(
+        Sparks.conf("local-cluster[2,1,1024]")
+            .set("spark.lockstep.backend", "nccl")
+            .set("spark.lockstep.gpu.shared", "true"));
   }
 }

@@ -3,14 +3,14 @@ package io.lockstep.sql;
 import static io.lockstep.sql.Queries.NODE;
 import static io.lockstep.sql.Queries.assertSame;
 import static io.lockstep.sql.Queries.plan;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.lockstep.barrier.internal.spark.Scala;
 import io.lockstep.barrier.testing.Sparks;
-import java.nio.file.Path;
 import java.io.ByteArrayOutputStream;
-import static java.nio.charset.StandardCharsets.UTF_8;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -48,7 +48,10 @@ class SqlPlansTest {
   static void start() {
     queries = new Queries("local[2]");
     spark = queries.spark;
-    spark.range(0, 600, 1, 5).selectExpr("id", "id % 6 AS k", "array(id, 1) AS v").createOrReplaceTempView("t");
+    spark
+        .range(0, 600, 1, 5)
+        .selectExpr("id", "id % 6 AS k", "array(id, 1) AS v")
+        .createOrReplaceTempView("t");
     sums = spark.sql("SELECT k, array(double(sum(id)), 100d) FROM t GROUP BY k").collectAsList();
   }
 
@@ -75,14 +78,20 @@ class SqlPlansTest {
           assertSame(spark.read().parquet(path).collectAsList(), sums);
         };
 
-    queries.with(Map.of("spark.sql.adaptive.enabled", adaptive), () -> assertThat(queries.shuffledBy(uses)).isZero());
+    queries.with(
+        Map.of("spark.sql.adaptive.enabled", adaptive),
+        () -> assertThat(queries.shuffledBy(uses)).isZero());
   }
 
   @ParameterizedTest(name = "adaptive: {0}, broadcast below {1}")
   @CsvSource({"true,10m", "false,10m", "true,-1", "false,-1"})
   void twoInOneQueryTakeTurns(String adaptive, String broadcast) {
     queries.with(
-        Map.of("spark.sql.adaptive.enabled", adaptive, "spark.sql.autoBroadcastJoinThreshold", broadcast),
+        Map.of(
+            "spark.sql.adaptive.enabled",
+            adaptive,
+            "spark.sql.autoBroadcastJoinThreshold",
+            broadcast),
         () -> checkTwoInOneQuery(queries));
   }
 
@@ -106,8 +115,10 @@ class SqlPlansTest {
     query.collect();
 
     Map<String, SQLMetric> metrics = Scala.map(query.queryExecution().executedPlan().metrics());
-    assertThat(plan(query)).matches("(?s)LockstepAggregate keys=\\[k#\\d+L], functions=\\[vec_sum\\(v#\\d+\\)].*");
-    assertThat(spark.sql("EXPLAIN FORMATTED " + SUMS).first().getString(0)).contains(NODE, "vec_sum");
+    assertThat(plan(query))
+        .matches("(?s)LockstepAggregate keys=\\[k#\\d+L], functions=\\[vec_sum\\(v#\\d+\\)].*");
+    assertThat(spark.sql("EXPLAIN FORMATTED " + SUMS).first().getString(0))
+        .contains(NODE, "vec_sum");
     assertThat(query.queryExecution().executedPlan().toJSON()).contains(NODE);
     assertThat(metrics.get("numInputRows").value()).isEqualTo(600);
     assertThat(metrics.get("numOutputRows").value()).isEqualTo(6);
@@ -137,18 +148,25 @@ class SqlPlansTest {
   void sparksPlanRunsInsteadAndExplainSaysWhy(String setting, String value, String reason) {
     Dataset<Row> query = spark.sql(SUMS);
 
-    queries.with(Map.of("spark.lockstep." + setting, value), () -> assertSame(query.collectAsList(), sums));
+    queries.with(
+        Map.of("spark.lockstep." + setting, value), () -> assertSame(query.collectAsList(), sums));
 
     assertThat(plan(query)).contains(reason);
     // What it held is free again: these groups alone nearly fill this budget.
-    queries.with(Map.of("spark.lockstep.sql.memory", "16k"), () -> assertSame(queries.byCollective(SUMS), sums));
+    queries.with(
+        Map.of("spark.lockstep.sql.memory", "16k"),
+        () -> assertSame(queries.byCollective(SUMS), sums));
   }
 
   @Test
   void memoryFollowsTheGroupsAndNotThePartitions() {
     queries.with(
         Map.of("spark.lockstep.sql.memory", "100k"),
-        () -> assertThat(queries.byCollective("SELECT vec_sum(array_repeat(id, 1000))[999] FROM range(0, 100, 1, 100)")).containsExactly(RowFactory.create(4950.0)));
+        () ->
+            assertThat(
+                    queries.byCollective(
+                        "SELECT vec_sum(array_repeat(id, 1000))[999] FROM range(0, 100, 1, 100)"))
+                .containsExactly(RowFactory.create(4950.0)));
   }
 
   @ParameterizedTest
@@ -171,11 +189,22 @@ class SqlPlansTest {
   void aStreamKeepsItsStateBetweenBatches(@TempDir Path folder) throws Exception {
     String source = folder.resolve("source").toString();
     spark.table("t").write().parquet(source);
-    spark.readStream().schema(spark.table("t").schema()).option("maxFilesPerTrigger", 3).parquet(source).createOrReplaceTempView("stream");
+    spark
+        .readStream()
+        .schema(spark.table("t").schema())
+        .option("maxFilesPerTrigger", 3)
+        .parquet(source)
+        .createOrReplaceTempView("stream");
 
     var stream =
-        spark.sql(SUMS.replace("FROM t", "FROM stream")).writeStream().format("memory").queryName("streamed").outputMode("complete")
-            .option("checkpointLocation", folder.resolve("checkpoint").toString()).start();
+        spark
+            .sql(SUMS.replace("FROM t", "FROM stream"))
+            .writeStream()
+            .format("memory")
+            .queryName("streamed")
+            .outputMode("complete")
+            .option("checkpointLocation", folder.resolve("checkpoint").toString())
+            .start();
     stream.processAllAvailable();
     stream.stop();
 
@@ -185,11 +214,16 @@ class SqlPlansTest {
   @Test
   void aQueryThatCannotGetItsSlotsFallsBack() throws Exception {
     queries.byCollective(SUMS);
-    var hog = JavaSparkContext.fromSparkContext(spark.sparkContext()).parallelize(List.of(1L), 1).foreachAsync(SqlPlansTest::block);
+    var hog =
+        JavaSparkContext.fromSparkContext(spark.sparkContext())
+            .parallelize(List.of(1L), 1)
+            .foreachAsync(SqlPlansTest::block);
     assertThat(ENTERED.tryAcquire(1, TimeUnit.MINUTES)).isTrue();
     Dataset<Row> query = spark.sql(SUMS);
 
-    queries.with(Map.of("spark.lockstep.sql.scheduling.timeout", "300ms"), () -> assertSame(query.collectAsList(), sums));
+    queries.with(
+        Map.of("spark.lockstep.sql.scheduling.timeout", "300ms"),
+        () -> assertSame(query.collectAsList(), sums));
 
     RELEASED.release();
     hog.get();
@@ -199,7 +233,12 @@ class SqlPlansTest {
   @Test
   void aCancelledQueryEndsInsteadOfFallingBack() throws Exception {
     spark.udf().register("block", (UDF1<Long, Long>) SqlPlansTest::block, DataTypes.LongType);
-    var running = CompletableFuture.supplyAsync(() -> spark.sql("SELECT vec_sum(array(block(id))) FROM range(0, 1, 1, 1)").collectAsList());
+    var running =
+        CompletableFuture.supplyAsync(
+            () ->
+                spark
+                    .sql("SELECT vec_sum(array(block(id))) FROM range(0, 1, 1, 1)")
+                    .collectAsList());
     assertThat(ENTERED.tryAcquire(1, TimeUnit.MINUTES)).isTrue();
 
     spark.sparkContext().cancelAllJobs();
@@ -211,7 +250,9 @@ class SqlPlansTest {
 
   private static String shown(Dataset<Row> data) {
     var out = new ByteArrayOutputStream();
-    scala.Console.withOut(out, () -> {
+    scala.Console.withOut(
+        out,
+        () -> {
           data.show();
           return out;
         });

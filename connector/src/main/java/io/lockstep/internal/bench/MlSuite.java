@@ -154,7 +154,7 @@ final class MlSuite {
   }
 
   private static int faults(double[] ours, double[] theirs, double slack) {
-    return         (ours[0] <= theirs[0] * (1 + slack) ? 0 : 1) + (ours[1] == theirs[1] ? 0 : 1);
+    return (ours[0] <= theirs[0] * (1 + slack) ? 0 : 1) + (ours[1] == theirs[1] ? 0 : 1);
   }
 
   private static double loadMs(Bench bench, Dataset<Row> data) {

@@ -9,7 +9,6 @@ import static org.apache.spark.sql.functions.posexplode;
 import io.lockstep.barrier.internal.settings.Settings;
 import io.lockstep.internal.catalyst.Datasets;
 import io.lockstep.internal.catalyst.MlVector;
-import java.util.Arrays;
 import java.util.List;
 import java.util.SplittableRandom;
 import java.util.function.Supplier;
@@ -57,8 +56,12 @@ final class SqlSuite {
           .baseline(
               "treeAggregate",
               // An empty zero keeps 8 MiB of zeros out of every task.
-              () -> vectors.treeAggregate(new double[0], (sum, vector) -> plus(sum, vector.toArray()), SqlSuite::plus))
-          .baseline("Summarizer", () -> data.agg(Summarizer.sum(col("v"))).first().<Vector>getAs(0).toArray())
+              () ->
+                  vectors.treeAggregate(
+                      new double[0], (sum, vector) -> plus(sum, vector.toArray()), SqlSuite::plus))
+          .baseline(
+              "Summarizer",
+              () -> data.agg(Summarizer.sum(col("v"))).first().<Vector>getAs(0).toArray())
           .alongside(OWN_SHUFFLE, withStrategyOff(bench, query))
           .run(bench.scaled(3), bench.scaled(5));
     } finally {
@@ -67,16 +70,24 @@ final class SqlSuite {
   }
 
   private static CaseResult byKey(Bench bench, String name, int keys) {
-    Dataset<Row> data = cached(bench, bench.scaled(200_000), 256, keys, bench.context().defaultParallelism());
+    Dataset<Row> data =
+        cached(bench, bench.scaled(200_000), 256, keys, bench.context().defaultParallelism());
     try {
       Supplier<double[]> query = () -> digest(data.groupBy("key").agg(vecAvg(col("v"))));
       var race =
           new Race(name, query)
-              .baseline("Summarizer", () -> digest(data.groupBy("key").agg(Summarizer.mean(col("v")))))
+              .baseline(
+                  "Summarizer", () -> digest(data.groupBy("key").agg(Summarizer.mean(col("v")))))
               .alongside(OWN_SHUFFLE, withStrategyOff(bench, query));
       Supplier<double[]> exploded =
-          () -> digest(data.select(col("key"), posexplode(functions.vector_to_array(col("v"), "float64"))).groupBy("key", "pos").agg(avg("col")));
-      return race.baseline("posexplode", exploded).run(bench.scaled(keys > 100 ? 2 : 4), bench.scaled(keys > 100 ? 3 : 7));
+          () ->
+              digest(
+                  data.select(
+                          col("key"), posexplode(functions.vector_to_array(col("v"), "float64")))
+                      .groupBy("key", "pos")
+                      .agg(avg("col")));
+      return race.baseline("posexplode", exploded)
+          .run(bench.scaled(keys > 100 ? 2 : 4), bench.scaled(keys > 100 ? 3 : 7));
     } finally {
       data.unpersist(true);
     }
@@ -86,7 +97,9 @@ final class SqlSuite {
     Dataset<Row> data = cached(bench, 1000, 8, 1, bench.context().defaultParallelism());
     try {
       Supplier<double[]> query = () -> only(data.agg(vecAvg(col("v"))));
-      return new Race("tiny", query).baseline("the strategy off", withStrategyOff(bench, query)).run(bench.scaled(60), bench.scaled(61));
+      return new Race("tiny", query)
+          .baseline("the strategy off", withStrategyOff(bench, query))
+          .run(bench.scaled(60), bench.scaled(61));
     } finally {
       data.unpersist(true);
     }
@@ -97,10 +110,13 @@ final class SqlSuite {
     MapFunction<Long, Row> row =
         id -> {
           var random = new SplittableRandom(id);
-          return RowFactory.create(random.nextInt(keys), Vectors.dense(random.doubles(width).toArray()));
+          return RowFactory.create(
+              random.nextInt(keys), Vectors.dense(random.doubles(width).toArray()));
         };
-    StructType schema = new StructType().add("key", DataTypes.IntegerType).add("v", SQLDataTypes.VectorType());
-    Dataset<Row> data = bench.spark().range(0, rows, 1, partitions).map(row, Encoders.row(schema)).cache();
+    StructType schema =
+        new StructType().add("key", DataTypes.IntegerType).add("v", SQLDataTypes.VectorType());
+    Dataset<Row> data =
+        bench.spark().range(0, rows, 1, partitions).map(row, Encoders.row(schema)).cache();
     data.count();
     return data;
   }
@@ -118,21 +134,30 @@ final class SqlSuite {
 
   /** A result of one array, on the driver, as {@code treeAggregate} leaves it: not boxed. */
   private static double[] only(Dataset<Row> result) {
-    return result.as(result.sparkSession().implicits().newDoubleArrayEncoder()).collectAsList().get(0);
+    return result
+        .as(result.sparkSession().implicits().newDoubleArrayEncoder())
+        .collectAsList()
+        .get(0);
   }
 
   /** Reads rows of a key and an array or a vector, or of a key, a position and a value. */
   private static double[] digest(Dataset<Row> result) {
     boolean exploded = result.columns().length == 3;
     boolean arrays = result.schema().fields()[1].dataType() instanceof ArrayType;
-    return Datasets.rows(result).toJavaRDD().aggregate(
+    return Datasets.rows(result)
+        .toJavaRDD()
+        .aggregate(
             new double[16],
-            (digest, row) -> exploded ? note(digest, row.getInt(0), row.getInt(1), row.getDouble(2)) : note(digest, row, arrays),
+            (digest, row) ->
+                exploded
+                    ? note(digest, row.getInt(0), row.getInt(1), row.getDouble(2))
+                    : note(digest, row, arrays),
             ColumnMeans::add);
   }
 
   private static double[] note(double[] digest, InternalRow row, boolean isArray) {
-    ArrayData values = isArray ? row.getArray(1) : new MlVector(row.getStruct(1, MlVector.FIELDS)).values();
+    ArrayData values =
+        isArray ? row.getArray(1) : new MlVector(row.getStruct(1, MlVector.FIELDS)).values();
     int key = row.getInt(0);
     for (int i = 0; i < values.numElements(); i++) note(digest, key, i, values.getDouble(i));
     return digest;

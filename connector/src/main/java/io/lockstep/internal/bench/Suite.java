@@ -26,7 +26,12 @@ public final class Suite {
   }
 
   private static List<Suite> all() {
-    return List.of(ReduceSuite.create(), CollectivesSuite.create(), VectorsSuite.create(), SqlSuite.create(), MlSuite.create());
+    return List.of(
+        ReduceSuite.create(),
+        CollectivesSuite.create(),
+        VectorsSuite.create(),
+        SqlSuite.create(),
+        MlSuite.create());
   }
 
   public static Suite named(String name) {

@@ -8,16 +8,19 @@ import org.apache.spark.sql.catalyst.expressions.aggregate.TypedImperativeAggreg
 
 /** The base of an aggregate function that is written in Java, and whose state is a {@code T}. */
 @SuppressWarnings("MissingOverride") // Each Scala version overrides with one of the two overloads.
-public abstract class AggregateNode<T> extends TypedImperativeAggregate<T> implements Fields, Serializable {
+public abstract class AggregateNode<T> extends TypedImperativeAggregate<T>
+    implements Fields, Serializable {
   private static final long serialVersionUID = 1L;
 
   protected abstract Expression over(List<Expression> children);
 
-  public final Expression withNewChildrenInternal(scala.collection.IndexedSeq<Expression> children) {
+  public final Expression withNewChildrenInternal(
+      scala.collection.IndexedSeq<Expression> children) {
     return over(Scala.list(children));
   }
 
-  public final Expression withNewChildrenInternal(scala.collection.immutable.IndexedSeq<Expression> children) {
+  public final Expression withNewChildrenInternal(
+      scala.collection.immutable.IndexedSeq<Expression> children) {
     return over(Scala.list(children));
   }
 

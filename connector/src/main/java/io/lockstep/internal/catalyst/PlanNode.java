@@ -15,7 +15,8 @@ public abstract class PlanNode extends SparkPlan implements Fields {
     return over(Scala.list(children));
   }
 
-  public final SparkPlan withNewChildrenInternal(scala.collection.immutable.IndexedSeq<SparkPlan> children) {
+  public final SparkPlan withNewChildrenInternal(
+      scala.collection.immutable.IndexedSeq<SparkPlan> children) {
     return over(Scala.list(children));
   }
 

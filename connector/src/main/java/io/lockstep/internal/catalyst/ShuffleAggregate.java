@@ -27,11 +27,15 @@ public final class ShuffleAggregate {
       RDD<InternalRow> rows,
       int partitions) {
     SparkPlan plan =
-        AggUtils.planAggregateWithoutDistinct(Scala.seq(keys), Scala.seq(aggregates), Scala.seq(results), new Rows(columns, rows)).head();
+        AggUtils.planAggregateWithoutDistinct(
+                Scala.seq(keys), Scala.seq(aggregates), Scala.seq(results), new Rows(columns, rows))
+            .head();
     SQLConf conf = SQLConf.get().clone();
     conf.setConfString(SQLConf.ADAPTIVE_EXECUTION_ENABLED().key(), "false");
     conf.setConfString(SQLConf.SHUFFLE_PARTITIONS().key(), Integer.toString(partitions));
-    return SQLConf.withExistingConf(conf, () -> new EnsureRequirements(true, Option.empty()).apply(plan)).execute();
+    return SQLConf.withExistingConf(
+            conf, () -> new EnsureRequirements(true, Option.empty()).apply(plan))
+        .execute();
   }
 
   /** Rows of unknown partitioning, so that the plan above them always shuffles. */

@@ -117,6 +117,8 @@ final class Cells implements Serializable {
   }
 
   private static Number wholeIfItIs(double number) {
-    return number == Math.rint(number) && Math.abs(number) < 0x1p53 ? (Number) (long) number : (Number) number;
+    return number == Math.rint(number) && Math.abs(number) < 0x1p53
+        ? (Number) (long) number
+        : (Number) number;
   }
 }

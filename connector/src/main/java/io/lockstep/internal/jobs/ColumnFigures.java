@@ -5,11 +5,11 @@ import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.lockstep.core.internal.block.ColumnMoments;
 import io.lockstep.internal.TextTable;
+import io.lockstep.internal.input.InputColumn;
 import java.math.BigDecimal;
 import java.math.MathContext;
 import java.util.List;
 import java.util.stream.IntStream;
-import io.lockstep.internal.input.InputColumn;
 
 /** The figures that {@code stats} gives for one column. One that is undefined is NaN. */
 record ColumnFigures(
@@ -17,7 +17,9 @@ record ColumnFigures(
   private static final MathContext SHOWN = new MathContext(9);
 
   static List<ColumnFigures> of(List<InputColumn> columns, ColumnMoments moments) {
-    return IntStream.range(0, columns.size()).mapToObj(c -> of(columns.get(c).name(), moments, c)).toList();
+    return IntStream.range(0, columns.size())
+        .mapToObj(c -> of(columns.get(c).name(), moments, c))
+        .toList();
   }
 
   private static ColumnFigures of(String name, ColumnMoments moments, int c) {

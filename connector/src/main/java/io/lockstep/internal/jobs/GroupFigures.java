@@ -36,14 +36,17 @@ final class GroupFigures {
                     .thenComparingDouble(group -> NumberUtils.toDouble(text(group), Double.NaN))
                     .thenComparing(GroupFigures::text))
             .toList();
-    wholeKeys = groups.stream().allMatch(group -> group.key() == null || WHOLE.matcher(text(group)).matches());
+    wholeKeys =
+        groups.stream()
+            .allMatch(group -> group.key() == null || WHOLE.matcher(text(group)).matches());
   }
 
   ArrayNode toJson() {
     ArrayNode list = JsonNodeFactory.instance.arrayNode();
     for (Group group : groups) {
       ObjectNode node = list.addObject().set("key", keyToJson(group));
-      node.put("rows", group.rows()).set("columns", ColumnFigures.toJson(ColumnFigures.of(columns, group.moments())));
+      node.put("rows", group.rows())
+          .set("columns", ColumnFigures.toJson(ColumnFigures.of(columns, group.moments())));
     }
     return list;
   }
@@ -72,6 +75,8 @@ final class GroupFigures {
   }
 
   private static String text(Group group) {
-    return group.key() instanceof byte[] bytes ? HexFormat.of().formatHex(bytes) : Objects.toString(group.key(), "(no value)");
+    return group.key() instanceof byte[] bytes
+        ? HexFormat.of().formatHex(bytes)
+        : Objects.toString(group.key(), "(no value)");
   }
 }

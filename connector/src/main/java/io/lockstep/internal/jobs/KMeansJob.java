@@ -200,7 +200,9 @@ final class KMeansJob implements Runnable {
                     rows, centers.length, summary.numIter(), summary.trainingCost()),
                 shown == 0 ? "Columns: " + String.join(", ", names) : "",
                 shown == 0 ? "--json gives the centres." : "",
-                summary.numIter() == maxIter ? "It stopped at --max-iter: rows may still move." : "",
+                summary.numIter() == maxIter
+                    ? "It stopped at --max-iter: rows may still move."
+                    : "",
                 centers.length < k ? "It met too few distinct rows for more clusters." : "",
                 output == null ? "" : "The rows and their clusters are in " + output + ".")
             .filter(note -> !note.isEmpty())

@@ -1,10 +1,10 @@
 package io.lockstep.internal.jobs;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import io.lockstep.LockstepExtensions;
 import io.lockstep.barrier.internal.settings.Settings;
 import io.lockstep.barrier.internal.spark.EmbeddedSpark;
 import io.lockstep.barrier.internal.spark.Scala;
-import io.lockstep.LockstepExtensions;
 import io.lockstep.internal.Session;
 import java.io.PrintWriter;
 import java.util.LinkedHashMap;
@@ -57,7 +57,8 @@ final class SparkOptions {
     SparkConf conf = configuration(defaults);
     // A bad value is refused before Spark takes its seconds to start.
     var unused = new Settings(Scala.map(conf.getAll()));
-    SparkSession spark = SparkSession.builder().config(conf).withExtensions(new LockstepExtensions()).getOrCreate();
+    SparkSession spark =
+        SparkSession.builder().config(conf).withExtensions(new LockstepExtensions()).getOrCreate();
     try {
       Report report = job.apply(new Session(spark));
       PrintWriter out = spec.commandLine().getOut();

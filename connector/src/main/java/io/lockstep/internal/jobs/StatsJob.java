@@ -5,6 +5,9 @@ import static java.util.stream.Collectors.joining;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.lockstep.Lockstep;
+import io.lockstep.barrier.internal.settings.Settings;
+import io.lockstep.core.Communicator;
 import io.lockstep.core.LockstepException;
 import io.lockstep.internal.Session;
 import io.lockstep.internal.input.InputColumn;
@@ -12,19 +15,15 @@ import io.lockstep.internal.input.InputFiles;
 import io.lockstep.internal.input.InputOptions;
 import io.lockstep.internal.input.InputTable;
 import io.lockstep.internal.matrix.StreamedStatistics;
+import io.lockstep.internal.sql.GroupedStatistics;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
-import org.jspecify.annotations.Nullable;
-import io.lockstep.Lockstep;
-import io.lockstep.core.Communicator;
-import io.lockstep.barrier.internal.settings.Settings;
-import io.lockstep.internal.sql.GroupedStatistics;
 import picocli.CommandLine.Parameters;
 
 /** {@code stats FILE}. */
@@ -38,13 +37,17 @@ final class StatsJob implements Runnable {
       description = "A CSV, TSV, Parquet or JSON Lines file, or a folder of them.")
   String path;
 
-  @Option(names = "--by", paramLabel = "COLUMN", description = "Give the figures for each value of this column.")
+  @Option(
+      names = "--by",
+      paramLabel = "COLUMN",
+      description = "Give the figures for each value of this column.")
   @Nullable String by;
 
   @Mixin InputOptions input;
   @Mixin SparkOptions spark;
 
-  private record Figures(long rows, String backend, List<Long> rowsPerRank, ArrayNode json, String text) {}
+  private record Figures(
+      long rows, String backend, List<Long> rowsPerRank, ArrayNode json, String text) {}
 
   @Override
   public void run() {
@@ -80,24 +83,35 @@ final class StatsJob implements Runnable {
     json.put("shuffleBytes", shuffleBytes).set(by == null ? "columns" : "groups", figures.json());
     ArrayNode skippedJson = json.putArray("skipped");
     others.forEach(
-            column ->
-                skippedJson.addObject().put("name", column.name()).put("reason", column.reason()));
+        column ->
+            skippedJson.addObject().put("name", column.name()).put("reason", column.reason()));
 
     String how =
         ranks == 0
             ? "Spark's own plan"
-            : "the %s backend on %d %s".formatted(figures.backend(), ranks, ranks == 1 ? "rank" : "ranks");
+            : "the %s backend on %d %s"
+                .formatted(figures.backend(), ranks, ranks == 1 ? "rank" : "ranks");
     String summary =
-        String.format(Locale.ROOT, "%,d rows, reduced by %s, with %,d bytes shuffled.", figures.rows(), how, shuffleBytes);
+        String.format(
+            Locale.ROOT,
+            "%,d rows, reduced by %s, with %,d bytes shuffled.",
+            figures.rows(),
+            how,
+            shuffleBytes);
     return new SparkOptions.Report(
-        json, figures.text() + "\n" + (skipped.isEmpty() ? "" : "Skipped: " + skipped + "\n") + summary);
+        json,
+        figures.text() + "\n" + (skipped.isEmpty() ? "" : "Skipped: " + skipped + "\n") + summary);
   }
 
   private static Figures whole(Session session, InputTable table) {
     var statistics = StreamedStatistics.of(session, table.rows(), fields(table));
     List<ColumnFigures> columns = ColumnFigures.of(table.numeric(), statistics.moments());
     return new Figures(
-        statistics.rows(), statistics.backend(), statistics.rowsPerRank(), ColumnFigures.toJson(columns), ColumnFigures.toTable(columns).toString());
+        statistics.rows(),
+        statistics.backend(),
+        statistics.rowsPerRank(),
+        ColumnFigures.toJson(columns),
+        ColumnFigures.toTable(columns).toString());
   }
 
   private static Figures grouped(Session session, InputTable table, String by) {

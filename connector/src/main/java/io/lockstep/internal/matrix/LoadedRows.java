@@ -56,7 +56,8 @@ final class LoadedRows implements Lineage {
               cluster,
               description(),
               rdd,
-              new PartLoader(reader, source.firstLabel(), source.labels.size(), source.id, source.skipsNulls));
+              new PartLoader(
+                  reader, source.firstLabel(), source.labels.size(), source.id, source.skipsNulls));
     }
     Account<Shape> account = load.account(layout, settings);
     if (info == null) {

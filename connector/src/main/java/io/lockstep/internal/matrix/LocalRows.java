@@ -1,9 +1,9 @@
 package io.lockstep.internal.matrix;
 
-import io.lockstep.core.internal.vector.Span;
 import io.lockstep.MatrixBlock;
 import io.lockstep.core.internal.block.Tile;
 import io.lockstep.core.internal.block.TileReader;
+import io.lockstep.core.internal.vector.Span;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;

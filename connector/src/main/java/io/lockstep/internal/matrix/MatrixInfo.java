@@ -1,10 +1,10 @@
 package io.lockstep.internal.matrix;
 
-import java.util.List;
 import io.lockstep.core.DataType;
 import io.lockstep.core.internal.block.SecondMoments;
 import io.lockstep.core.internal.util.CallSite;
 import java.io.Serializable;
+import java.util.List;
 import org.apache.spark.ml.linalg.SQLDataTypes;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.StructField;
@@ -28,7 +28,7 @@ public record MatrixInfo(
     DataType type,
     StructField column,
     @Nullable StructField id,
- List<String> labels)
+    List<String> labels)
     implements Serializable {
   /** A factor goes to every rank in the stage's closure, and is then 128 MiB. */
   private static final long MAX_FACTOR_CELLS = 1 << 24;
@@ -45,7 +45,7 @@ public record MatrixInfo(
         type,
         field(column, source.reader instanceof MlVectorReader, type),
         source.id,
- source.labels);
+        source.labels);
   }
 
   static String describe(String name, String origin) {
@@ -70,7 +70,7 @@ public record MatrixInfo(
         DataType.FLOAT64,
         field(column.name(), holdsMlVectors(), DataType.FLOAT64),
         id,
- labels);
+        labels);
   }
 
   /** The id, or else the row's index, and then the given column. */

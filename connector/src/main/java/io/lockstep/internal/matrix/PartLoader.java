@@ -1,10 +1,9 @@
 package io.lockstep.internal.matrix;
 
-import java.util.function.Consumer;
-import io.lockstep.core.LockstepException;
 import io.lockstep.barrier.internal.data.Loader;
 import io.lockstep.barrier.internal.executor.Rank;
 import io.lockstep.core.DataType;
+import io.lockstep.core.LockstepException;
 import io.lockstep.core.Placement;
 import io.lockstep.core.internal.block.Segment;
 import io.lockstep.core.internal.block.SegmentWriter;
@@ -14,6 +13,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Iterator;
 import java.util.List;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import org.apache.commons.collections4.IteratorUtils;
 import org.apache.spark.sql.catalyst.InternalRow;

@@ -1,8 +1,6 @@
 package io.lockstep.internal.matrix;
 
 import io.lockstep.MatrixBlock;
-import io.lockstep.core.internal.block.TileReader;
-import java.util.function.Function;
 import io.lockstep.barrier.internal.executor.Rank;
 import io.lockstep.core.Communicator;
 import io.lockstep.core.DataType;
@@ -16,6 +14,7 @@ import io.lockstep.core.internal.block.SecondMoments;
 import io.lockstep.core.internal.block.Segment;
 import io.lockstep.core.internal.block.SegmentMover;
 import io.lockstep.core.internal.block.Tile;
+import io.lockstep.core.internal.block.TileReader;
 import io.lockstep.core.internal.cuda.CudaMatrixKernels;
 import io.lockstep.core.internal.memory.Allocation;
 import io.lockstep.core.internal.memory.ManagedBuffer;
@@ -25,6 +24,7 @@ import io.lockstep.core.internal.vector.Distribution;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
+import java.util.function.Function;
 
 /** A matrix as one rank sees it, with the operations that all ranks run together. */
 public final class RankMatrix {
@@ -118,8 +118,8 @@ public final class RankMatrix {
               part.segments().stream()
                   .map(each -> values.blank(each.rows(), product.width()))
                   .toList(),
-part.whileReading(() -> copy(part.ids(), ids)),
-part.whileReading(() -> copy(part.labels(), ids)));
+              part.whileReading(() -> copy(part.ids(), ids)),
+              part.whileReading(() -> copy(part.labels(), ids)));
       List<Region> targets =
           result.segments().stream().map(each -> each.values().region()).toList();
       part.whileReading(

@@ -32,7 +32,9 @@ final class Rebalance {
         var ids = matrix.idMover(matrix.info)) {
       var even =
           new Rows(
-              move(matrix, matrix.rows.segments(), values), move(matrix, matrix.rows.ids(), ids), move(matrix, matrix.rows.labels(), ids));
+              move(matrix, matrix.rows.segments(), values),
+              move(matrix, matrix.rows.ids(), ids),
+              move(matrix, matrix.rows.labels(), ids));
       values.keep();
       ids.keep();
       return even;

@@ -1,11 +1,11 @@
 package io.lockstep.internal.matrix;
 
-import java.util.stream.Stream;
 import io.lockstep.barrier.internal.executor.Holding;
 import io.lockstep.core.internal.block.Segment;
 import java.util.Collection;
 import java.util.List;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 
 /**
  * Consecutive rows on one rank.
@@ -20,7 +20,7 @@ record Rows(List<Segment> segments, List<Segment> ids, List<Segment> labels) imp
     return new Rows(
         parts.stream().flatMap(part -> part.segments.stream()).toList(),
         parts.stream().flatMap(part -> part.ids.stream()).toList(),
- parts.stream().flatMap(part -> part.labels.stream()).toList());
+        parts.stream().flatMap(part -> part.labels.stream()).toList());
   }
 
   /** See {@link Segments#whileReading}. */

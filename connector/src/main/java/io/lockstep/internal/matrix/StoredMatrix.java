@@ -1,6 +1,5 @@
 package io.lockstep.internal.matrix;
 
-import java.util.Optional;
 import io.lockstep.DistributedMatrix;
 import io.lockstep.DistributedVector;
 import io.lockstep.MatrixBlock;
@@ -20,6 +19,7 @@ import io.lockstep.internal.run.Captures;
 import io.lockstep.internal.vector.Vectors;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BiFunction;
 import java.util.function.Function;

@@ -1,6 +1,5 @@
 package io.lockstep.internal.matrix;
 
-import org.apache.spark.sql.functions;
 import io.lockstep.core.DataType;
 import io.lockstep.core.LockstepException;
 import io.lockstep.internal.catalyst.Columns;
@@ -13,6 +12,7 @@ import org.apache.spark.ml.linalg.SQLDataTypes;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
+import org.apache.spark.sql.functions;
 import org.apache.spark.sql.types.ArrayType;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.StructField;
@@ -45,15 +45,15 @@ public final class VectorSource {
       RowReader reader,
       int declaredWidth,
       @Nullable StructField id,
- List<String> labels,
- boolean skipsNulls) {
+      List<String> labels,
+      boolean skipsNulls) {
     this.name = name;
     this.data = data;
     this.columns = columns;
     this.selected = data.select(columns.toArray(Column[]::new));
     this.id = id;
- this.labels = labels;
- this.skipsNulls = skipsNulls;
+    this.labels = labels;
+    this.skipsNulls = skipsNulls;
     this.reader = reader;
     this.declaredWidth = declaredWidth;
   }
@@ -82,7 +82,10 @@ public final class VectorSource {
                 new LockstepException(
                     "Column '%s' has type %s, but a matrix needs an array of numbers or an ml.linalg.Vector. %s"
                         .formatted(column, type.simpleString(), cure))),
-0, null, List.of(), true);
+        0,
+        null,
+        List.of(),
+        true);
   }
 
   /** The same vectors, each with its value in a column of any type. */
@@ -91,7 +94,14 @@ public final class VectorSource {
     List<Column> all = new ArrayList<>(columns);
     all.add(found);
     return new VectorSource(
-        name, data, all, reader, declaredWidth, data.select(found).schema().fields()[0], labels, skipsNulls);
+        name,
+        data,
+        all,
+        reader,
+        declaredWidth,
+        data.select(found).schema().fields()[0],
+        labels,
+        skipsNulls);
   }
 
   /** The same vectors, which have no id yet, each with its values in some numeric columns. */
@@ -156,7 +166,10 @@ public final class VectorSource {
         data,
         found,
         new FieldsReader(columns, getters, floats ? DataType.FLOAT32 : DataType.FLOAT64, nulls),
-columns.size(), null, List.of(), true);
+        columns.size(),
+        null,
+        List.of(),
+        true);
   }
 
   private static Numbers.Getter getter(String name, StructField field) {

@@ -53,7 +53,20 @@ public record PrincipalComponents(DenseMatrix components, DenseVector explainedV
     LAPACK
         .getInstance()
         .dgesdd(
-            "A", n, n, covariance, n, variances, left, n, right, n, work, work.length, new int[8 * n], info);
+            "A",
+            n,
+            n,
+            covariance,
+            n,
+            variances,
+            left,
+            n,
+            right,
+            n,
+            work,
+            work.length,
+            new int[8 * n],
+            info);
     if (info.val != 0) {
       throw new LockstepException(
           "LAPACK could not decompose the covariance (dgesdd gave %d). Standardize the features first."

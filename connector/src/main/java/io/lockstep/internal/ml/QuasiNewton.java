@@ -14,9 +14,9 @@ import java.util.List;
 import scala.Tuple2;
 
 /**
- * L-BFGS, or OWL-QN if there is an L1 penalty, on a {@link Shard}. It has Breeze's line searches and
- * MLlib's constants, and so takes MLlib's steps. Breeze's own loop cannot be split among ranks, and
- * its dot products can differ between them.
+ * L-BFGS, or OWL-QN if there is an L1 penalty, on a {@link Shard}. It has Breeze's line searches
+ * and MLlib's constants, and so takes MLlib's steps. Breeze's own loop cannot be split among ranks,
+ * and its dot products can differ between them.
  */
 final class QuasiNewton {
   /** The loss has settled once it has moved by less than the tolerance in this many iterations. */
@@ -100,7 +100,8 @@ final class QuasiNewton {
     var line = new Line(from);
     if (!options.hasL1()) {
       double length =
-          new StrongWolfeLineSearch(10, 10).minimize(line.function(), first ? 1 / shard.norm(direction) : 1);
+          new StrongWolfeLineSearch(10, 10)
+              .minimize(line.function(), first ? 1 / shard.norm(direction) : 1);
       if (length * shard.norm(from.gradient) < NO_STEP) {
         throw new StepSizeUnderflow();
       }
@@ -112,7 +113,8 @@ final class QuasiNewton {
     var search =
         new BacktrackingLineSearch(
             from.smooth, 20, first ? 0.1 : 0.5, 2.1, 1e-4, 0.9, NO_STEP, 1 / NO_STEP, true, true);
-    return line.pointAt(search.minimize(line.function(), first ? 0.5 / shard.norm(from.gradient) : 1));
+    return line.pointAt(
+        search.minimize(line.function(), first ? 0.5 / shard.norm(from.gradient) : 1));
   }
 
   private Point at(double[] x) {
@@ -137,7 +139,9 @@ final class QuasiNewton {
     for (int i = 0; i < x.length; i++) x[i] = minuend[i] - x[i];
   }
 
-  /** The objective along the direction. It keeps the last point, which is usually the one chosen. */
+  /**
+   * The objective along the direction. It keeps the last point, which is usually the one chosen.
+   */
   private final class Line implements InvocationHandler {
     private final Point origin;
     private Point last;

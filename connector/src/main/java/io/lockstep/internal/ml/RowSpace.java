@@ -54,12 +54,17 @@ final class RowSpace implements AutoCloseable {
           double value = Elements.first(values.slice(row, 1)).doubleValue();
           return "Column '%s' is %s in row %,d. %s"
               .formatted(
-                  column, Double.isNaN(value) ? "null or NaN" : value, block.globalIndex(row), rule);
+                  column,
+                  Double.isNaN(value) ? "null or NaN" : value,
+                  block.globalIndex(row),
+                  rule);
         });
     return values;
   }
 
-  /** Goes through two columns on the host. The first is of doubles or ints, the other of doubles. */
+  /**
+   * Goes through two columns on the host. The first is of doubles or ints, the other of doubles.
+   */
   void forEach(Region first, Region second, PairAction action) {
     int most = (int) Math.min(CHUNK, first.length());
     double[] firsts = new double[most];

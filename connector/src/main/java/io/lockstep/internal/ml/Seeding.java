@@ -16,14 +16,16 @@ import java.util.SplittableRandom;
 import org.apache.spark.ml.linalg.Vector;
 
 /**
- * Chooses starting centres: k, or fewer if it meets fewer distinct rows. A row's luck depends on the
- * seed and its index only, so the choice is the same on any number of ranks.
+ * Chooses starting centres: k, or fewer if it meets fewer distinct rows. A row's luck depends on
+ * the seed and its index only, so the choice is the same on any number of ranks.
  */
 record Seeding(TrainingSet set, int k, boolean cosine, long seed) {
   /** Candidates are made dense this many cells at a time, or k at a time if that is more. */
   private static final int BATCH_CELLS = 1 << 20;
 
-  /** A row's place in an order, and its index: on its rank, or in the matrix once it has left it. */
+  /**
+   * A row's place in an order, and its index: on its rank, or in the matrix once it has left it.
+   */
   private record Ticket(double place, long row) implements Serializable {
     static final Comparator<Ticket> ORDER =
         Comparator.comparingDouble(Ticket::place).thenComparingLong(Ticket::row);

@@ -83,8 +83,8 @@ final class Shard {
   }
 
   /**
-   * Adds up all ranks' arrays, which it may overwrite. Fills {@code own} with this shard of the sum,
-   * and returns the part of the sum that every rank needs.
+   * Adds up all ranks' arrays, which it may overwrite. Fills {@code own} with this shard of the
+   * sum, and returns the part of the sum that every rank needs.
    */
   double[] add(Communicator comm, double[] all, double[] own, int commonFrom, int commonTo) {
     if (splitAmong == null) {

@@ -57,7 +57,11 @@ public record Training(StoredMatrix matrix, String uid) {
 
   /** Loads the features and the columns beside them, for the time of one fit. */
   public static <M> M on(
-      Dataset<?> data, String features, List<String> labels, String uid, Function<Training, M> fit) {
+      Dataset<?> data,
+      String features,
+      List<String> labels,
+      String uid,
+      Function<Training, M> fit) {
     StoredMatrix matrix =
         StoredMatrix.load(
             new Session(data.sparkSession()),

@@ -20,7 +20,10 @@ import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateExpression;
  * @param results computed from the keys and the aggregates' results
  */
 record Aggregation(
-    List<Attribute> columns, List<NamedExpression> keys, List<AggregateExpression> aggregates, List<NamedExpression> results)
+    List<Attribute> columns,
+    List<NamedExpression> keys,
+    List<AggregateExpression> aggregates,
+    List<NamedExpression> results)
     implements Serializable {
   List<AggregateExpression> vectors() {
     return aggregates.stream().filter(Aggregation::isVector).toList();
@@ -47,6 +50,7 @@ record Aggregation(
   /** Compiles expressions, which may be {@code NamedExpression}s, over these columns. */
   static UnsafeProjection projection(List<?> expressions, List<? extends Attribute> over) {
     return UnsafeProjection.create(
-        Scala.seq(expressions.stream().map(Expression.class::cast).toList()), Scala.seq(List.<Attribute>copyOf(over)));
+        Scala.seq(expressions.stream().map(Expression.class::cast).toList()),
+        Scala.seq(List.<Attribute>copyOf(over)));
   }
 }

@@ -16,9 +16,9 @@ import org.jspecify.annotations.Nullable;
 /**
  * One execution of Lockstep's plan, on the driver.
  *
- * <p>Its result is the RDD of Spark's own plan, with a partition for each rank, whose cache the ranks
- * have filled in. Spark skips a shuffle whose output is all cached, and runs it if a partition is
- * lost. So recovery needs no ranks.
+ * <p>Its result is the RDD of Spark's own plan, with a partition for each rank, whose cache the
+ * ranks have filled in. Spark skips a shuffle whose output is all cached, and runs it if a
+ * partition is lost. So recovery needs no ranks.
  */
 final class CollectiveRun {
   private static final String NAME = "vector aggregates";
@@ -50,7 +50,8 @@ final class CollectiveRun {
   private Result run() {
     try {
       // The exchange uses up the ranks' groups, so it cannot be run twice.
-      List<MergeJob.Report> reports = cluster.run(settings, NAME, Retry.IF_NOT_STARTED, this::prepare);
+      List<MergeJob.Report> reports =
+          cluster.run(settings, NAME, Retry.IF_NOT_STARTED, this::prepare);
       cluster.freeLater(folder.owner());
       return new Result(Objects.requireNonNull(result), loadNanos, reports);
     } catch (RuntimeException e) {
@@ -67,7 +68,14 @@ final class CollectiveRun {
     Account<Long> account = load.account(layout, settings);
     loadNanos += System.nanoTime() - start;
     discardResult();
-    result = aggregation.shuffled(input, layout.size()).toJavaRDD().map(InternalRow::copy).setName("Lockstep: " + NAME).persist(Blocks.LEVEL).rdd();
+    result =
+        aggregation
+            .shuffled(input, layout.size())
+            .toJavaRDD()
+            .map(InternalRow::copy)
+            .setName("Lockstep: " + NAME)
+            .persist(Blocks.LEVEL)
+            .rdd();
     return new MergeJob(folder, account, result.id());
   }
 

@@ -35,7 +35,8 @@ import scala.collection.immutable.Seq;
  */
 public final class CollectiveStrategy extends SparkStrategy {
   private static final Logger LOG = LoggerFactory.getLogger(CollectiveStrategy.class);
-  private static final Set<Class<?>> SCALARS = Set.of(Count.class, Sum.class, Average.class, Min.class, Max.class);
+  private static final Set<Class<?>> SCALARS =
+      Set.of(Count.class, Sum.class, Average.class, Min.class, Max.class);
 
   private final SparkSession spark;
 
@@ -58,16 +59,23 @@ public final class CollectiveStrategy extends SparkStrategy {
     Optional<String> obstacle = inQuery(plan, aggregates, settings).or(() -> inCluster(settings));
     if (obstacle.isPresent()) {
       LOG.info("Spark's own plan runs a vector aggregation: {}", obstacle.get());
-      return Scala.seq(Scala.list(sparks.apply(plan.mapExpressions(each -> remark(each, obstacle.get())))));
+      return Scala.seq(
+          Scala.list(sparks.apply(plan.mapExpressions(each -> remark(each, obstacle.get())))));
     }
     // Spark's plan is a final aggregate over a partial one, with the expressions taken apart.
     var last = (BaseAggregateExec) sparks.apply(plan).head();
     var first = (BaseAggregateExec) last.child();
     return Scala.seq(
-        List.of(new LockstepAggregateExec(first.groupingExpressions(), first.aggregateExpressions(), last.resultExpressions(), first.child())));
+        List.of(
+            new LockstepAggregateExec(
+                first.groupingExpressions(),
+                first.aggregateExpressions(),
+                last.resultExpressions(),
+                first.child())));
   }
 
-  private static Optional<String> inQuery(LogicalPlan plan, List<AggregateExpression> aggregates, Settings settings) {
+  private static Optional<String> inQuery(
+      LogicalPlan plan, List<AggregateExpression> aggregates, Settings settings) {
     if (!settings.get(Settings.SQL_ENABLED)) {
       return Optional.of(Settings.SQL_ENABLED.key() + " is false");
     }
@@ -78,15 +86,19 @@ public final class CollectiveStrategy extends SparkStrategy {
       if (aggregate.isDistinct()) {
         return Optional.of("the query has a DISTINCT aggregate");
       }
-      if (!Aggregation.isVector(aggregate) && !SCALARS.contains(aggregate.aggregateFunction().getClass())) {
+      if (!Aggregation.isVector(aggregate)
+          && !SCALARS.contains(aggregate.aggregateFunction().getClass())) {
         return Optional.of("only Spark can run " + aggregate.aggregateFunction().prettyName());
       }
     }
     // The sources, because Spark's estimates above them take every array to have one element.
     BigInteger bytes =
-        Scala.list(plan.collectLeaves()).stream().map(leaf -> leaf.stats().sizeInBytes().bigInteger()).reduce(BigInteger.ZERO, BigInteger::add);
+        Scala.list(plan.collectLeaves()).stream()
+            .map(leaf -> leaf.stats().sizeInBytes().bigInteger())
+            .reduce(BigInteger.ZERO, BigInteger::add);
     if (bytes.compareTo(BigInteger.valueOf(settings.get(Settings.SQL_MIN_INPUT))) < 0) {
-      return Optional.of("%s bytes of input are below %s".formatted(bytes, Settings.SQL_MIN_INPUT.key()));
+      return Optional.of(
+          "%s bytes of input are below %s".formatted(bytes, Settings.SQL_MIN_INPUT.key()));
     }
     return Optional.empty();
   }
@@ -98,7 +110,8 @@ public final class CollectiveStrategy extends SparkStrategy {
       return Optional.of("dynamic allocation is on");
     }
     for (ExecutorInfo executor : directory.ready()) {
-      int ranks = settings.find(Settings.RANKS_PER_EXECUTOR).orElse(Math.max(1, executor.gpus().size()));
+      int ranks =
+          settings.find(Settings.RANKS_PER_EXECUTOR).orElse(Math.max(1, executor.gpus().size()));
       if (ranks > executor.slots()) {
         return Optional.of("%s has too few slots for %d ranks".formatted(executor, ranks));
       }
@@ -115,6 +128,8 @@ public final class CollectiveStrategy extends SparkStrategy {
   }
 
   private static Expression remark(Expression expression, String reason) {
-    return expression instanceof VectorAggregate function ? function.withRemark(reason) : expression.mapChildren(child -> remark(child, reason));
+    return expression instanceof VectorAggregate function
+        ? function.withRemark(reason)
+        : expression.mapChildren(child -> remark(child, reason));
   }
 }

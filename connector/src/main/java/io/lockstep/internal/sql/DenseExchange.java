@@ -18,7 +18,9 @@ final class DenseExchange {
 
   /** Merges every rank's {@code own} groups into {@code all}, and returns the bytes contributed. */
   static long run(Communicator comm, Groups groups, GroupTable own, GroupTable all) {
-    var outlines = ByteBuffer.allocate(own.all().stream().mapToInt(groups::outlineBytes).reduce(0, Math::addExact));
+    var outlines =
+        ByteBuffer.allocate(
+            own.all().stream().mapToInt(groups::outlineBytes).reduce(0, Math::addExact));
     own.all().forEach(group -> groups.writeOutline(group, outlines));
     long[] sizes = comm.allGather(new long[] {outlines.capacity()});
     var gathered = ByteBuffer.allocate(Math.toIntExact(Arrays.stream(sizes).sum()));

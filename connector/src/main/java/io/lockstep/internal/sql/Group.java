@@ -4,7 +4,9 @@ import io.lockstep.internal.sql.fold.Fold;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 
-/** One key's running state: Spark's buffer for the ordinary aggregates, and a fold for each other. */
+/**
+ * One key's running state: Spark's buffer for the ordinary aggregates, and a fold for each other.
+ */
 final class Group {
   private static final int OBJECT_BYTES = 48;
 
@@ -26,6 +28,8 @@ final class Group {
 
   /** An estimate of the heap that it takes in a table. */
   long heapBytes() {
-    return OBJECT_BYTES * (4L + scalars.numFields() + 2L * folds.length) + key.getSizeInBytes() + planeBytes();
+    return OBJECT_BYTES * (4L + scalars.numFields() + 2L * folds.length)
+        + key.getSizeInBytes()
+        + planeBytes();
   }
 }

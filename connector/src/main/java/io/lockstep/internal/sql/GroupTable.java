@@ -5,9 +5,9 @@ import io.lockstep.barrier.internal.spark.Scala;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.Stream;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentSkipListMap;
+import java.util.stream.Stream;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.RowOrdering;
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
@@ -27,7 +27,8 @@ final class GroupTable implements AutoCloseable {
     // Under a collation, equal keys can have different bytes.
     byKey =
         types.stream().anyMatch(type -> type.existsRecursively(GroupTable::isCollated))
-            ? new ConcurrentSkipListMap<>(RowOrdering.createNaturalAscendingOrdering(Scala.seq(types)))
+            ? new ConcurrentSkipListMap<>(
+                RowOrdering.createNaturalAscendingOrdering(Scala.seq(types)))
             : new ConcurrentHashMap<>();
   }
 

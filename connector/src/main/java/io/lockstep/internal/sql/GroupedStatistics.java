@@ -21,8 +21,8 @@ import org.apache.spark.sql.functions;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Column statistics for each value of a key, as one query of vector aggregates. A null cell holds no
- * value.
+ * Column statistics for each value of a key, as one query of vector aggregates. A null cell holds
+ * no value.
  *
  * @param rowsPerRank empty if Spark's own plan ran
  */
@@ -40,7 +40,11 @@ public record GroupedStatistics(List<Group> groups, List<Long> rowsPerRank) {
         Stream.of(Statistic.SUM, Statistic.MIN, Statistic.MAX, Statistic.VAR)
             .map(statistic -> state(data.sparkSession(), statistic, col("cells")))
             .toArray(Column[]::new);
-    Dataset<Row> query = data.select(col(key), cells.as("cells")).groupBy(key).agg(count(lit(1)), states).limit(most + 1);
+    Dataset<Row> query =
+        data.select(col(key), cells.as("cells"))
+            .groupBy(key)
+            .agg(count(lit(1)), states)
+            .limit(most + 1);
     List<Row> rows = query.collectAsList();
     if (rows.size() > most) {
       throw new LockstepException(
@@ -48,13 +52,19 @@ public record GroupedStatistics(List<Group> groups, List<Long> rowsPerRank) {
               .formatted(most, columns.size()));
     }
     return new GroupedStatistics(
-        rows.stream().map(row -> group(row, columns.size())).toList(), rowsPerRank(query.queryExecution().executedPlan()));
+        rows.stream().map(row -> group(row, columns.size())).toList(),
+        rowsPerRank(query.queryExecution().executedPlan()));
   }
 
   private static Column state(SparkSession spark, Statistic statistic, Column cells) {
     String name = statistic.functionName() + "_state";
-    spark.sessionState().functionRegistry()
-        .createOrReplaceTempFunction(name, arguments -> VectorAggregate.of(statistic, Dialect.CELLS, arguments.head()), "java_udf");
+    spark
+        .sessionState()
+        .functionRegistry()
+        .createOrReplaceTempFunction(
+            name,
+            arguments -> VectorAggregate.of(statistic, Dialect.CELLS, arguments.head()),
+            "java_udf");
     return call_function(name, cells);
   }
 
@@ -66,7 +76,13 @@ public record GroupedStatistics(List<Group> groups, List<Long> rowsPerRank) {
     List<Double> spreads = row.getList(5);
     var moments = new ColumnMoments(width);
     for (int c = 0; c < width; c++) {
-      moments.merge(c, spreads.get(c), sums.get(c), spreads.get(2 * width + c), minima.get(width + c), maxima.get(width + c));
+      moments.merge(
+          c,
+          spreads.get(c),
+          sums.get(c),
+          spreads.get(2 * width + c),
+          minima.get(width + c),
+          maxima.get(width + c));
     }
     return new Group(row.get(0), row.getLong(1), moments);
   }
@@ -74,6 +90,8 @@ public record GroupedStatistics(List<Group> groups, List<Long> rowsPerRank) {
   private static List<Long> rowsPerRank(SparkPlan plan) {
     return plan instanceof LockstepAggregateExec node
         ? node.rowsPerRank()
-        : Scala.list(plan.children()).stream().flatMap(child -> rowsPerRank(child).stream()).toList();
+        : Scala.list(plan.children()).stream()
+            .flatMap(child -> rowsPerRank(child).stream())
+            .toList();
   }
 }

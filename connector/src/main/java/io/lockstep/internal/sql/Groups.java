@@ -18,8 +18,8 @@ import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.apache.spark.sql.catalyst.plans.physical.HashPartitioning;
 
 /**
- * What one task does with an aggregation's groups: makes, merges, sends and finishes them. A group's
- * <em>outline</em> is all of it but the planes. Not thread-safe.
+ * What one task does with an aggregation's groups: makes, merges, sends and finishes them. A
+ * group's <em>outline</em> is all of it but the planes. Not thread-safe.
  */
 final class Groups {
   final Aggregation aggregation;
@@ -29,8 +29,15 @@ final class Groups {
 
   Groups(Aggregation aggregation) {
     this.aggregation = aggregation;
-    calls = aggregation.vectors().stream().map(each -> VectorCall.of(each.aggregateFunction()).orElseThrow()).toList();
-    readers = calls.stream().map(call -> new VectorReader(call.statistic(), call.dialect(), call.input().dataType())).toList();
+    calls =
+        aggregation.vectors().stream()
+            .map(each -> VectorCall.of(each.aggregateFunction()).orElseThrow())
+            .toList();
+    readers =
+        calls.stream()
+            .map(
+                call -> new VectorReader(call.statistic(), call.dialect(), call.input().dataType()))
+            .toList();
     scalars = new Scalars(aggregation);
   }
 
@@ -48,7 +55,10 @@ final class Groups {
   }
 
   int outlineBytes(Group group) {
-    return 2 * Integer.BYTES + group.key.getSizeInBytes() + scalars.save(group.scalars).getSizeInBytes() + group.folds.length * Fold.SHAPE_BYTES;
+    return 2 * Integer.BYTES
+        + group.key.getSizeInBytes()
+        + scalars.save(group.scalars).getSizeInBytes()
+        + group.folds.length * Fold.SHAPE_BYTES;
   }
 
   void writeOutline(Group group, ByteBuffer out) {
@@ -70,7 +80,9 @@ final class Groups {
     if (keys.isEmpty()) {
       return group -> 0;
     }
-    Expression partition = new HashPartitioning(Scala.seq(List.<Expression>copyOf(keys)), ranks).partitionIdExpression();
+    Expression partition =
+        new HashPartitioning(Scala.seq(List.<Expression>copyOf(keys)), ranks)
+            .partitionIdExpression();
     UnsafeProjection owner = Aggregation.projection(List.of(partition), keys);
     return group -> owner.apply(group.key).getInt(0);
   }
@@ -84,8 +96,11 @@ final class Groups {
     result.initialize(TaskContext.getPartitionId());
     var vectors = new GenericInternalRow(calls.size());
     return group -> {
-      for (int f = 0; f < group.folds.length; f++) vectors.update(f, readers.get(f).result(group.folds[f]));
-      return result.apply(new JoinedRow(group.key, new JoinedRow(scalars.finish(group.scalars), vectors))).copy();
+      for (int f = 0; f < group.folds.length; f++)
+        vectors.update(f, readers.get(f).result(group.folds[f]));
+      return result
+          .apply(new JoinedRow(group.key, new JoinedRow(scalars.finish(group.scalars), vectors)))
+          .copy();
     };
   }
 

@@ -16,7 +16,10 @@ final class HeapLease implements AutoCloseable {
   private boolean closed;
 
   HeapLease(Settings settings) {
-    budget = settings.find(Settings.SQL_MEMORY).orElse((long) (DEFAULT_SHARE * Runtime.getRuntime().maxMemory()));
+    budget =
+        settings
+            .find(Settings.SQL_MEMORY)
+            .orElse((long) (DEFAULT_SHARE * Runtime.getRuntime().maxMemory()));
   }
 
   /** Call it before allocating. A negative number gives bytes back. */
@@ -27,7 +30,8 @@ final class HeapLease implements AutoCloseable {
     own += bytes;
     if (ALL.addAndGet(bytes) > budget && bytes > 0) {
       throw new MemoryLimitException(
-          "The groups outgrew an executor's budget of %d bytes. Raise %s, or the executors' memory.".formatted(budget, Settings.SQL_MEMORY.key()));
+          "The groups outgrew an executor's budget of %d bytes. Raise %s, or the executors' memory."
+              .formatted(budget, Settings.SQL_MEMORY.key()));
     }
   }
 

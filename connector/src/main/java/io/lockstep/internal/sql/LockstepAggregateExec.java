@@ -58,18 +58,26 @@ public final class LockstepAggregateExec extends PlanNode {
 
   @Override
   public RDD<InternalRow> doExecute() {
-    var aggregation = new Aggregation(Scala.copy(child.output()), Scala.copy(keys), Scala.copy(aggregates), Scala.copy(results));
+    var aggregation =
+        new Aggregation(
+            Scala.copy(child.output()),
+            Scala.copy(keys),
+            Scala.copy(aggregates),
+            Scala.copy(results));
     Settings settings = new Settings(Scala.map(conf().getAllConfs())).forSql();
     RDD<InternalRow> input = child.execute();
     try {
       CollectiveRun.Result result = CollectiveRun.run(aggregation, input, settings);
       List<MergeJob.Report> reports = result.reports();
       rowsPerRank = reports.stream().map(MergeJob.Report::rows).toList();
- post("numInputRows", reports.stream().mapToLong(MergeJob.Report::rows).sum());
+      post("numInputRows", reports.stream().mapToLong(MergeJob.Report::rows).sum());
       post("numOutputRows", reports.stream().mapToLong(MergeJob.Report::groups).sum());
       post("bytesExchanged", reports.stream().mapToLong(MergeJob.Report::bytesSent).sum());
       post("loadTime", Duration.ofNanos(result.loadNanos()).toMillis());
-      post("collectiveTime", Duration.ofNanos(reports.stream().mapToLong(MergeJob.Report::nanos).max().orElse(0)).toMillis());
+      post(
+          "collectiveTime",
+          Duration.ofNanos(reports.stream().mapToLong(MergeJob.Report::nanos).max().orElse(0))
+              .toMillis());
       return result.rows();
     } catch (LockstepException e) {
       if (e.getCause() instanceof SparkException ended) {
@@ -79,7 +87,9 @@ public final class LockstepAggregateExec extends PlanNode {
       if (Thread.currentThread().isInterrupted() || sparkContext().isStopped()) {
         throw e;
       }
-      fallback = String.valueOf(e.getMessage()).replace(Settings.SCHEDULING_TIMEOUT.key(), Settings.SQL_SCHEDULING_TIMEOUT.key());
+      fallback =
+          String.valueOf(e.getMessage())
+              .replace(Settings.SCHEDULING_TIMEOUT.key(), Settings.SQL_SCHEDULING_TIMEOUT.key());
       LOG.warn("Spark's own plan takes over a vector aggregation. {}", fallback);
       post("fallbacks", 1);
       return aggregation.shuffled(input, conf().defaultNumShufflePartitions());
@@ -120,8 +130,12 @@ public final class LockstepAggregateExec extends PlanNode {
     Stream<Object> shown =
         Stream.of(
             keys.mkString("keys=[", ", ", "]"),
-            Scala.list(aggregates).stream().map(each -> each.toString().replaceFirst("^partial_", "")).collect(Collectors.joining(", ", "functions=[", "]")),
-            fallback.isEmpty() ? "" : "fell back to Spark's plan: " + fallback.lines().findFirst().orElseThrow());
+            Scala.list(aggregates).stream()
+                .map(each -> each.toString().replaceFirst("^partial_", ""))
+                .collect(Collectors.joining(", ", "functions=[", "]")),
+            fallback.isEmpty()
+                ? ""
+                : "fell back to Spark's plan: " + fallback.lines().findFirst().orElseThrow());
     return Scala.asScala(shown.filter(text -> !text.equals("")).iterator());
   }
 

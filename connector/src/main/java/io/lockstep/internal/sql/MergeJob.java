@@ -14,7 +14,8 @@ import java.util.Set;
 import java.util.function.ToIntFunction;
 
 /** The barrier stage: merges the ranks' groups, and stores each rank's share of the result RDD. */
-record MergeJob(PartitionFolder folder, Account<Long> account, int resultRdd) implements RankJob<MergeJob.Report> {
+record MergeJob(PartitionFolder folder, Account<Long> account, int resultRdd)
+    implements RankJob<MergeJob.Report> {
   /** Up to this many groups, counted on each rank that has one, the reduction is dense. */
   private static final int FEW_GROUPS = 1024;
 
@@ -28,7 +29,8 @@ record MergeJob(PartitionFolder folder, Account<Long> account, int resultRdd) im
     try (var held = RankGroups.on(rank, folder.owner(), aggregation, settings);
         var union = new GroupTable(aggregation, settings)) {
       Set<Integer> partitions = account.heldBy(rank, Holding.class).keySet();
-      long rows = partitions.stream().mapToLong(each -> account.receipts().get(each).summary()).sum();
+      long rows =
+          partitions.stream().mapToLong(each -> account.receipts().get(each).summary()).sum();
       GroupTable table = held.seal(partitions);
       boolean global = aggregation.keys().isEmpty();
       if (global) {

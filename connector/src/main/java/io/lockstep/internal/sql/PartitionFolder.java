@@ -21,7 +21,8 @@ import org.apache.spark.sql.types.DataType;
 import org.jspecify.annotations.Nullable;
 
 /** The load task: folds a partition's rows into groups as it reads them, and counts them. */
-record PartitionFolder(Aggregation aggregation, Settings settings, long owner) implements Loader<InternalRow, Long> {
+record PartitionFolder(Aggregation aggregation, Settings settings, long owner)
+    implements Loader<InternalRow, Long> {
   /** Gets one aggregate's vector out of a row; null if the row has none or is filtered out. */
   private interface Input extends Function<InternalRow, @Nullable Object> {}
 
@@ -30,11 +31,13 @@ record PartitionFolder(Aggregation aggregation, Settings settings, long owner) i
     var groups = new Groups(aggregation);
     try (var table = new GroupTable(aggregation, settings)) {
       long count = fold(rows, groups, table);
-      RankGroups.on(rank, owner, aggregation, settings).add(TaskContext.getPartitionId(), table, groups);
+      RankGroups.on(rank, owner, aggregation, settings)
+          .add(TaskContext.getPartitionId(), table, groups);
       return new Part<>(() -> {}, count);
     } catch (IllegalArgumentException e) {
       if (groups.calls.stream().anyMatch(call -> call.dialect() == Dialect.SPARK)) {
-        throw new LockstepException("Spark's own function should report this: " + e.getMessage(), e);
+        throw new LockstepException(
+            "Spark's own function should report this: " + e.getMessage(), e);
       }
       throw e;
     }
@@ -73,7 +76,8 @@ record PartitionFolder(Aggregation aggregation, Settings settings, long owner) i
   private Input input(Expression expression) {
     DataType type = expression.dataType();
     if (expression instanceof Attribute column) {
-      int ordinal = aggregation.columns().stream().map(Attribute::exprId).toList().indexOf(column.exprId());
+      int ordinal =
+          aggregation.columns().stream().map(Attribute::exprId).toList().indexOf(column.exprId());
       return row -> row.isNullAt(ordinal) ? null : row.get(ordinal, type);
     }
     UnsafeProjection computed = Aggregation.projection(List.of(expression), aggregation.columns());

@@ -9,9 +9,10 @@ import java.util.HashSet;
 import java.util.Set;
 
 /**
- * The groups of all partitions that one rank has read. Each task merges its own in when it is whole,
- * so memory does not grow with the partitions. A merge cannot be undone, so the rank remembers what
- * it merged, and refuses to go on unless that is just what the driver accepted. Thread-safe.
+ * The groups of all partitions that one rank has read. Each task merges its own in when it is
+ * whole, so memory does not grow with the partitions. A merge cannot be undone, so the rank
+ * remembers what it merged, and refuses to go on unless that is just what the driver accepted.
+ * Thread-safe.
  */
 final class RankGroups implements Holding {
   private final GroupTable table;
@@ -24,7 +25,11 @@ final class RankGroups implements Holding {
   }
 
   static RankGroups on(Rank rank, long owner, Aggregation aggregation, Settings settings) {
-    return rank.shelf().findOrPut(new Shelf.Key(owner, 0, 0), RankGroups.class, () -> new RankGroups(new GroupTable(aggregation, settings)));
+    return rank.shelf()
+        .findOrPut(
+            new Shelf.Key(owner, 0, 0),
+            RankGroups.class,
+            () -> new RankGroups(new GroupTable(aggregation, settings)));
   }
 
   /** Takes over a partition's groups, unless an earlier attempt has left them here. */
@@ -44,7 +49,8 @@ final class RankGroups implements Holding {
   /** The groups, which from now on are the caller's alone. */
   synchronized GroupTable seal(Set<Integer> accepted) {
     if (sealed || !begun.equals(accepted) || !merged.equals(accepted)) {
-      throw new LockstepException("A task that was retried or run speculatively left rows that cannot be taken out again.");
+      throw new LockstepException(
+          "A task that was retried or run speculatively left rows that cannot be taken out again.");
     }
     sealed = true;
     return table;

@@ -47,7 +47,10 @@ final class Scalars {
       merges.addAll(Scala.list(function.mergeExpressions()));
       results.add(function.evaluateExpression());
       for (Expression update : Scala.list(function.updateExpressions())) {
-        adds.add(aggregate.filter().isEmpty() ? update : new If(aggregate.filter().get(), update, buffer.get(adds.size())));
+        adds.add(
+            aggregate.filter().isEmpty()
+                ? update
+                : new If(aggregate.filter().get(), update, buffer.get(adds.size())));
       }
     }
     types = Scala.seq(buffer.stream().map(Attribute::dataType).toList());
@@ -87,7 +90,9 @@ final class Scalars {
     return finish.apply(buffer);
   }
 
-  private static MutableProjection mutable(List<Expression> expressions, List<Attribute> left, List<Attribute> right) {
-    return MutableProjection.create(Scala.seq(expressions), Scala.seq(Stream.concat(left.stream(), right.stream()).toList()));
+  private static MutableProjection mutable(
+      List<Expression> expressions, List<Attribute> left, List<Attribute> right) {
+    return MutableProjection.create(
+        Scala.seq(expressions), Scala.seq(Stream.concat(left.stream(), right.stream()).toList()));
   }
 }

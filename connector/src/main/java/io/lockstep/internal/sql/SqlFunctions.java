@@ -18,23 +18,29 @@ public final class SqlFunctions {
   public static void inject(SparkSessionExtensions extensions) {
     for (Statistic statistic : Statistic.values()) {
       String name = statistic.functionName();
-    extensions.injectFunction(
-        new Tuple3<>(
-            FunctionIdentifier.apply(name),
-            describe(name, statistic),
-            arguments -> VectorAggregate.of(statistic, Dialect.LOCKSTEP, only(name, Scala.list(arguments)))));
-}
+      extensions.injectFunction(
+          new Tuple3<>(
+              FunctionIdentifier.apply(name),
+              describe(name, statistic),
+              arguments ->
+                  VectorAggregate.of(
+                      statistic, Dialect.LOCKSTEP, only(name, Scala.list(arguments)))));
+    }
   }
 
   private static Expression only(String name, List<Expression> arguments) {
     if (arguments.size() == 1) {
       return arguments.get(0);
     }
-    return ExceptionUtils.rethrow(QueryCompilationErrors.wrongNumArgsError(name, Scala.seq(List.of(1)), arguments.size(), "", "", ""));
+    return ExceptionUtils.rethrow(
+        QueryCompilationErrors.wrongNumArgsError(
+            name, Scala.seq(List.of(1)), arguments.size(), "", "", ""));
   }
 
   private static ExpressionInfo describe(String name, Statistic statistic) {
-    String usage = "_FUNC_(vector) - Returns the %s of each element over a group's vectors, as an array of doubles.".formatted(statistic.meaning());
+    String usage =
+        "_FUNC_(vector) - Returns the %s of each element over a group's vectors, as an array of doubles."
+            .formatted(statistic.meaning());
     String arguments =
         """
 
@@ -51,8 +57,20 @@ public final class SqlFunctions {
         """
             .formatted(exampleResult(statistic));
     String note =
-        "\n    Null vectors are skipped. A group with %s gives null.\n  ".formatted(statistic.fewestVectors() == 1 ? "no vector" : "fewer than two vectors");
-    return new ExpressionInfo(VectorAggregate.class.getName(), null, name, usage, arguments, examples, note, "agg_funcs", "0.1.0", "", "");
+        "\n    Null vectors are skipped. A group with %s gives null.\n  "
+            .formatted(statistic.fewestVectors() == 1 ? "no vector" : "fewer than two vectors");
+    return new ExpressionInfo(
+        VectorAggregate.class.getName(),
+        null,
+        name,
+        usage,
+        arguments,
+        examples,
+        note,
+        "agg_funcs",
+        "0.1.0",
+        "",
+        "");
   }
 
   private static String exampleResult(Statistic statistic) {

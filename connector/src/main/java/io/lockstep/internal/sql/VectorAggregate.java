@@ -31,7 +31,13 @@ public final class VectorAggregate extends AggregateNode<Fold> {
   private transient @Nullable VectorReader reader;
 
   /** The remark, unless it is empty, says in {@code EXPLAIN} why Spark's plan runs the function. */
-  public VectorAggregate(Statistic statistic, Dialect dialect, Expression child, String remark, int mutableOffset, int inputOffset) {
+  public VectorAggregate(
+      Statistic statistic,
+      Dialect dialect,
+      Expression child,
+      String remark,
+      int mutableOffset,
+      int inputOffset) {
     this.statistic = statistic;
     this.dialect = dialect;
     this.child = child;
@@ -83,7 +89,8 @@ public final class VectorAggregate extends AggregateNode<Fold> {
 
   @Override
   public byte[] serialize(Fold fold) {
-    var out = ByteBuffer.allocate(Fold.SHAPE_BYTES + (int) fold.bytes()).order(ByteOrder.LITTLE_ENDIAN);
+    var out =
+        ByteBuffer.allocate(Fold.SHAPE_BYTES + (int) fold.bytes()).order(ByteOrder.LITTLE_ENDIAN);
     fold.writeShape(out);
     fold.writePlanes(out);
     return out.array();
@@ -107,10 +114,14 @@ public final class VectorAggregate extends AggregateNode<Fold> {
         "UNEXPECTED_INPUT_TYPE",
         Scala.immutableMap(
             Map.of(
-                "paramIndex", "first",
-                "requiredType", "\"ARRAY<NUMERIC>\" or \"ml.linalg.Vector\"",
-                "inputSql", '"' + child.sql() + '"',
-                "inputType", '"' + child.dataType().sql() + '"')));
+                "paramIndex",
+                "first",
+                "requiredType",
+                "\"ARRAY<NUMERIC>\" or \"ml.linalg.Vector\"",
+                "inputSql",
+                '"' + child.sql() + '"',
+                "inputType",
+                '"' + child.dataType().sql() + '"')));
   }
 
   @Override
@@ -135,7 +146,8 @@ public final class VectorAggregate extends AggregateNode<Fold> {
 
   @Override
   public String toAggString(boolean distinct) {
-    return super.toAggString(distinct) + (remark.isEmpty() ? "" : " [no collective: " + remark + "]");
+    return super.toAggString(distinct)
+        + (remark.isEmpty() ? "" : " [no collective: " + remark + "]");
   }
 
   @Override
@@ -150,7 +162,8 @@ public final class VectorAggregate extends AggregateNode<Fold> {
 
   @Override
   protected Expression over(List<Expression> children) {
-    return new VectorAggregate(statistic, dialect, children.get(0), remark, mutableOffset, inputOffset);
+    return new VectorAggregate(
+        statistic, dialect, children.get(0), remark, mutableOffset, inputOffset);
   }
 
   @Override

@@ -1,11 +1,11 @@
 package io.lockstep.internal.sql;
 
+import io.lockstep.core.DataType;
+import io.lockstep.core.internal.memory.Elements;
 import io.lockstep.internal.catalyst.MlVector;
 import io.lockstep.internal.catalyst.Numbers;
 import io.lockstep.internal.sql.fold.Fold;
 import io.lockstep.internal.sql.fold.Statistic;
-import io.lockstep.core.DataType;
-import io.lockstep.core.internal.memory.Elements;
 import org.apache.spark.ml.linalg.SQLDataTypes;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.UnsafeArrayData;
@@ -14,7 +14,9 @@ import org.apache.spark.sql.types.ArrayType;
 import org.apache.spark.sql.types.DataTypes;
 import org.jspecify.annotations.Nullable;
 
-/** Passes between Catalyst's values and one aggregate's folds. It keeps scratch: not thread-safe. */
+/**
+ * Passes between Catalyst's values and one aggregate's folds. It keeps scratch: not thread-safe.
+ */
 final class VectorReader {
   private final Statistic statistic;
   private final Dialect dialect;
@@ -34,12 +36,15 @@ final class VectorReader {
 
   static boolean accepts(org.apache.spark.sql.types.DataType type) {
     return type instanceof ArrayType array
-        ? Numbers.getter(array.elementType()).isPresent() || array.elementType().equals(DataTypes.NullType)
+        ? Numbers.getter(array.elementType()).isPresent()
+            || array.elementType().equals(DataTypes.NullType)
         : type.equals(SQLDataTypes.VectorType()) || type.equals(DataTypes.NullType);
   }
 
   static int width(Object vector) {
-    return vector instanceof ArrayData array ? array.numElements() : new MlVector((InternalRow) vector).size();
+    return vector instanceof ArrayData array
+        ? array.numElements()
+        : new MlVector((InternalRow) vector).size();
   }
 
   void add(Object vector, Fold fold) {

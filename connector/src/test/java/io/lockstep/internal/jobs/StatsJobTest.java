@@ -59,29 +59,53 @@ class StatsJobTest {
 
   @Test
   void theDigitsByLabelMatchNumPyWithNoShuffle() throws IOException {
-    JsonNode expected = new ObjectMapper().readTree(getClass().getResource("/digits.expected.json"));
+    JsonNode expected =
+        new ObjectMapper().readTree(getClass().getResource("/digits.expected.json"));
 
     JsonNode actual =
-        Launcher.run("stats", DIGITS, "--by", "digit", "--json", "--master", "local[4]", "--conf", "spark.sql.files.maxPartitionBytes=20000").json();
+        Launcher.run(
+                "stats",
+                DIGITS,
+                "--by",
+                "digit",
+                "--json",
+                "--master",
+                "local[4]",
+                "--conf",
+                "spark.sql.files.maxPartitionBytes=20000")
+            .json();
 
     assertThat(actual.get("shuffleBytes").asText()).isEqualTo("0");
     assertThat(actual.get("rowsPerRank")).isNotEmpty().allMatch(rows -> rows.asLong() > 0);
-    assertThat(actual.get("groups").findValues("key")).hasToString("[0, 1, 2, 3, 4, 5, 6, 7, 8, 9]");
+    assertThat(actual.get("groups").findValues("key"))
+        .hasToString("[0, 1, 2, 3, 4, 5, 6, 7, 8, 9]");
     for (int label = 0; label < 10; label++) {
       JsonNode group = actual.get("groups").get(label);
       assertThat(group.get("rows")).isEqualTo(expected.get("rowsByLabel").get("" + label));
       for (int pixel = 0; pixel < 64; pixel++) {
         assertThat(group.get("columns").get(pixel).get("mean").asDouble())
-            .isCloseTo(expected.get("meanByLabel").get("" + label).get(pixel).asDouble(), within(1e-12));
+            .isCloseTo(
+                expected.get("meanByLabel").get("" + label).get(pixel).asDouble(), within(1e-12));
       }
     }
   }
 
   @Test
   void groupsComeInOrderAndCountOnlyCellsWithAValue() throws IOException {
-    Path file = Files.writeString(folder.resolve("a.csv"), "zip,rain,snow\n10,1.5,7\n,4,4\n007,,-1\n10,2.5,\n");
+    Path file =
+        Files.writeString(
+            folder.resolve("a.csv"), "zip,rain,snow\n10,1.5,7\n,4,4\n007,,-1\n10,2.5,\n");
 
-    Launcher run = Launcher.run("stats", file.toString(), "--by", "zip", "--master", "local[2]", "--backend", "embedded");
+    Launcher run =
+        Launcher.run(
+            "stats",
+            file.toString(),
+            "--by",
+            "zip",
+            "--master",
+            "local[2]",
+            "--backend",
+            "embedded");
 
     assertThat(run.out().lines().map(line -> line.replaceAll(" +", " ")))
         .containsSubsequence(
@@ -129,7 +153,18 @@ class StatsJobTest {
   })
   void aBenchmarkAgreesWithItsBaselines(String suite, String names) throws IOException {
     JsonNode cases =
-        Launcher.run("bench", suite, "--master", "local[2]", "--backend", "embedded", "--scale", "0.005", "--json").json().get("cases");
+        Launcher.run(
+                "bench",
+                suite,
+                "--master",
+                "local[2]",
+                "--backend",
+                "embedded",
+                "--scale",
+                "0.005",
+                "--json")
+            .json()
+            .get("cases");
 
     assertThat(cases.findValuesAsText("name")).containsExactly(names.split(" "));
     assertThat(cases.findValuesAsText("wrong")).containsOnly("0");

@@ -12,7 +12,8 @@ import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.junit.jupiter.api.Test;
 
 class RankGroupsTest {
-  private final Aggregation aggregation = new Aggregation(List.of(), List.of(), List.of(), List.of());
+  private final Aggregation aggregation =
+      new Aggregation(List.of(), List.of(), List.of(), List.of());
   private final Groups groups = new Groups(aggregation);
 
   @Test
@@ -31,7 +32,9 @@ class RankGroupsTest {
       add(rank, 0, (byte) 1);
       add(rank, 1, (byte) 2);
 
-      assertThatThrownBy(() -> rank.seal(Set.of(0))).isInstanceOf(LockstepException.class).hasMessageContaining("speculatively");
+      assertThatThrownBy(() -> rank.seal(Set.of(0)))
+          .isInstanceOf(LockstepException.class)
+          .hasMessageContaining("speculatively");
     }
   }
 

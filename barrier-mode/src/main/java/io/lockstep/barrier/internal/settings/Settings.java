@@ -77,10 +77,23 @@ public final class Settings implements Serializable {
       Setting.text(
           "mpi.jar",
           "The path of Open MPI's `mpi.jar` on the executors, if it is not in a usual place.");
-  public static final Setting<Boolean> SQL_ENABLED = Setting.flag("sql.enabled", "true", "Whether vector aggregates may run as a collective.");
-  public static final Setting<Long> SQL_MIN_INPUT = Setting.size("sql.minInputSize", "256k", "Below this size of a query's sources, Spark's own plan runs its vector aggregates.");
-  public static final Setting<Long> SQL_MEMORY = Setting.size("sql.memory", null, "The heap that each executor may give to the groups of vector aggregates, before Spark's own plan takes over. By default 30%.");
-  public static final Setting<Duration> SQL_SCHEDULING_TIMEOUT = Setting.time("sql.scheduling.timeout", "10s", "As `scheduling.timeout`, for vector aggregates, after which Spark's own plan takes over.");
+  public static final Setting<Boolean> SQL_ENABLED =
+      Setting.flag("sql.enabled", "true", "Whether vector aggregates may run as a collective.");
+  public static final Setting<Long> SQL_MIN_INPUT =
+      Setting.size(
+          "sql.minInputSize",
+          "256k",
+          "Below this size of a query's sources, Spark's own plan runs its vector aggregates.");
+  public static final Setting<Long> SQL_MEMORY =
+      Setting.size(
+          "sql.memory",
+          null,
+          "The heap that each executor may give to the groups of vector aggregates, before Spark's own plan takes over. By default 30%.");
+  public static final Setting<Duration> SQL_SCHEDULING_TIMEOUT =
+      Setting.time(
+          "sql.scheduling.timeout",
+          "10s",
+          "As `scheduling.timeout`, for vector aggregates, after which Spark's own plan takes over.");
 
   public static final List<Setting<?>> ALL =
       List.of(

@@ -25,7 +25,8 @@ public final class ExecutorDirectory {
 
   /** Whether executors come and go on demand, under which Spark runs no barrier stage. */
   public boolean isDynamic() {
-    return !context.isLocal() && context.conf().getBoolean("spark.dynamicAllocation.enabled", false);
+    return !context.isLocal()
+        && context.conf().getBoolean("spark.dynamicAllocation.enabled", false);
   }
 
   /** The scheduler's own list, which is cheap to get and never behind. */

@@ -6,8 +6,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
 import scala.Tuple2;
-import scala.collection.immutable.Seq;
 import scala.collection.JavaConverters;
+import scala.collection.immutable.Seq;
 import scala.reflect.ClassTag;
 import scala.reflect.ClassTag$;
 
@@ -26,8 +26,8 @@ public final class Scala {
 
   /** A list that can be serialized. */
   public static <T> List<T> copy(scala.collection.Seq<T> seq) {
- return List.copyOf(list(seq));
- }
+    return List.copyOf(list(seq));
+  }
 
   public static <K, V> Map<K, V> map(scala.collection.Map<K, V> map) {
     return JavaConverters.mapAsJavaMap(map);

@@ -103,7 +103,8 @@ public final class Fold {
    */
   public static void allReduce(Communicator comm, List<Fold> totals, List<@Nullable Fold> own) {
     Folding folding = totals.get(0).statistic.folding;
-    double[][] all = folding.emptyPlanes(Math.toIntExact(totals.stream().mapToLong(total -> total.width).sum()));
+    double[][] all =
+        folding.emptyPlanes(Math.toIntExact(totals.stream().mapToLong(total -> total.width).sum()));
     for (int g = 0, at = 0; g < totals.size(); at += totals.get(g++).width) {
       Fold part = own.get(g);
       for (int p = 0; part != null && !part.isEmpty() && p < all.length; p++) {
@@ -118,7 +119,9 @@ public final class Fold {
       total.planes =
           totals.size() == 1
               ? all
-              : Arrays.stream(all).map(plane -> Arrays.copyOfRange(plane, from, from + total.width)).toArray(double[][]::new);
+              : Arrays.stream(all)
+                  .map(plane -> Arrays.copyOfRange(plane, from, from + total.width))
+                  .toArray(double[][]::new);
     }
   }
 
@@ -129,7 +132,8 @@ public final class Fold {
     if (count > 0 && length != width) {
       throw new IllegalArgumentException(
           "%s found vectors of lengths %d and %d in one group. Pad them, filter by size, or group by size too."
-              .formatted(statistic.functionName(), Math.min(width, length), Math.max(width, length)));
+              .formatted(
+                  statistic.functionName(), Math.min(width, length), Math.max(width, length)));
     }
     if (length > MAX_WIDTH) {
       throw new IllegalArgumentException(

@@ -37,7 +37,9 @@ public enum Statistic {
     return folding.bytes(width);
   }
 
-  /** Element i over {@code count} values, of which those that the planes have not seen are zeros. */
+  /**
+   * Element i over {@code count} values, of which those that the planes have not seen are zeros.
+   */
   double of(double[][] planes, int i, double count) {
     return switch (this) {
       case SUM -> planes[0][i];

@@ -1,4 +1,7 @@
-/** The arithmetic of the vector aggregates, which Spark's plan and Lockstep's share. It knows nothing of Spark. */
+/**
+ * The arithmetic of the vector aggregates, which Spark's plan and Lockstep's share. It knows
+ * nothing of Spark.
+ */
 @NullMarked
 package io.lockstep.internal.sql.fold;
 

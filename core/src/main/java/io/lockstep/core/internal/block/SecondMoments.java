@@ -30,9 +30,9 @@ public record SecondMoments(Communicator comm, MatrixKernels kernels, List<Segme
 
   /**
    * The weighted sum of the products about the means. If any rows are sparse, they are summed about
-   * zero in the columns where that is within one standard deviation of the mean: the correction then
-   * cancels nothing, and rows stay sparse. Any other column is at least half full, so it is cheap to
-   * fill.
+   * zero in the columns where that is within one standard deviation of the mean: the correction
+   * then cancels nothing, and rows stay sparse. Any other column is at least half full, so it is
+   * cheap to fill.
    *
    * @param deviations the diagonal of the result
    * @param weights as in {@link MatrixKernels#gram}

@@ -5,9 +5,9 @@ import jdk.incubator.vector.DoubleVector;
 import jdk.incubator.vector.VectorSpecies;
 
 /**
- * Products on the Vector API. A panel is a copy of two vectors' worth of B's columns, which stays in
- * the first cache. A patch is the four rows of C below a panel, which stay in eight registers. The
- * Java BLAS instead takes dot products and adds up their lanes, at less than half the speed.
+ * Products on the Vector API. A panel is a copy of two vectors' worth of B's columns, which stays
+ * in the first cache. A patch is the four rows of C below a panel, which stay in eight registers.
+ * The Java BLAS instead takes dot products and adds up their lanes, at less than half the speed.
  */
 final class SimdMultiplier implements Multiplier {
   private static final VectorSpecies<Double> SPECIES = DoubleVector.SPECIES_PREFERRED;

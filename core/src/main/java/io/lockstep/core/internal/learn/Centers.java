@@ -1,8 +1,8 @@
 package io.lockstep.core.internal.learn;
 
 /**
- * Centres, with the linear model whose least score names the one nearest to a row. A distance is the
- * square of Euclid's, or else one less the cosine.
+ * Centres, with the linear model whose least score names the one nearest to a row. A distance is
+ * the square of Euclid's, or else one less the cosine.
  */
 public final class Centers {
   public final int count;

@@ -45,7 +45,7 @@ public interface MatrixKernelsContract {
           rows,
           segments,
           IntStream.range(0, width).mapToDouble(c -> c % 20 == 1 ? c : 0).toArray(),
- Arrays.stream(integers(random, count)).map(x -> x * x).toArray());
+          Arrays.stream(integers(random, count)).map(x -> x * x).toArray());
       segments.forEach(Segment::close);
       assertThat(pool().live()).isEmpty();
     }
@@ -75,9 +75,12 @@ public interface MatrixKernelsContract {
     assertThat(actual).isEqualTo(expected);
   }
 
-  private void checkGram(double[][] rows, List<Segment> segments, double[] shift, double[] weights) {
+  private void checkGram(
+      double[][] rows, List<Segment> segments, double[] shift, double[] weights) {
     int width = shift.length;
-    double[] actual = kernels().gram(segments, shift, weights == null ? List.of() : bySegment(weights, segments, 1));
+    double[] actual =
+        kernels()
+            .gram(segments, shift, weights == null ? List.of() : bySegment(weights, segments, 1));
     for (int j = 0; j < width; j++) {
       double[] expected = new double[j + 1];
       for (int r = 0; r < rows.length; r++) {

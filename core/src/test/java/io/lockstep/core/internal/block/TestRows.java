@@ -21,7 +21,8 @@ public final class TestRows {
   }
 
   /** The first rows are dense, and the others sparse. */
-  public static List<Segment> write(MemoryPool pool, double[][] rows, int width, DataType type, int denseRows) {
+  public static List<Segment> write(
+      MemoryPool pool, double[][] rows, int width, DataType type, int denseRows) {
     try (var writer = new SegmentWriter(pool, "rows", "a test", type, width)) {
       for (int r = 0; r < rows.length; r++) {
         double[] row = rows[r];
@@ -50,5 +51,4 @@ public final class TestRows {
   public static double[] integers(Random random, int count) {
     return random.ints(count, -9, 10).asDoubleStream().toArray();
   }
-
 }

@@ -41,7 +41,7 @@ class ProductsWithoutGpuTest {
             List.of(
                 cublas.cublasDgemv_v2(0, 0, 1, 1, one, 0, 1, 0, 1, one, 0, 1),
                 cublas.cublasDgemm_v2(0, 0, 0, 1, 1, 1, one, 0, 1, 0, 1, one, 0, 1),
- cublas.cublasDgemmBatched(0, 0, 0, 1, 1, 1, one, 0, 1, 0, 1, one, 0, 1, 1)))
+                cublas.cublasDgemmBatched(0, 0, 0, 1, 1, 1, one, 0, 1, 0, 1, one, 0, 1, 1)))
         .extracting(cublas::cublasGetStatusName)
         .containsOnly("CUBLAS_STATUS_NOT_INITIALIZED");
   }
@@ -56,7 +56,11 @@ class ProductsWithoutGpuTest {
 
     assertHolds(
         nvrtc.compile(products),
-        "widen", "weigh", "sparse_scatter", "sparse_times", "sparse_add_rows");
+        "widen",
+        "weigh",
+        "sparse_scatter",
+        "sparse_times",
+        "sparse_add_rows");
     assertHolds(
         nvrtc.compile(training), "spread", "fused_gradient", "derivatives", "assign", "approach");
   }
