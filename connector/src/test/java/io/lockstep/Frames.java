@@ -8,7 +8,7 @@ import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 
 /** Data and probes that the tests of the public API share. */
-final class Frames {
+public final class Frames {
   private Frames() {}
 
   /** Rows {@code [id, 1]} in the column {@code v}. */
@@ -22,7 +22,7 @@ final class Frames {
   }
 
   /** The bytes that the executors hold, apart from the communicator's fixed scratch space. */
-  static long heldBytes(SparkSession spark) {
+  public static long heldBytes(SparkSession spark) {
     var session = new Session(spark);
     return session.cluster().liveBuffers(session.settings()).values().stream()
         .flatMap(List::stream)

@@ -6,6 +6,14 @@ import io.lockstep.internal.ml.LinearModel;
 import io.lockstep.internal.ml.LogisticFit;
 import io.lockstep.internal.ml.PrincipalComponents;
 import java.util.Arrays;
+import io.lockstep.core.LockstepException;
+import java.lang.reflect.InvocationTargetException;
+import org.apache.commons.lang3.exception.ExceptionUtils;
+import org.apache.commons.lang3.reflect.ConstructorUtils;
+import org.apache.commons.lang3.reflect.MethodUtils;
+import org.apache.spark.ml.classification.BinaryLogisticRegressionTrainingSummaryImpl;
+import org.apache.spark.ml.classification.LogisticRegressionTrainingSummaryImpl;
+import org.apache.spark.ml.regression.LinearRegressionTrainingSummary;
 import java.util.Optional;
 import org.apache.spark.ml.Estimator;
 import org.apache.spark.ml.Model;
@@ -55,7 +63,7 @@ public final class MlModels {
                 new DenseVector(linear.intercepts()).compressed(),
                 fit.classes(),
                 fit.multinomial()));
-    data.ifPresent(rows -> model.createSummary(rows, linear.history()));
+    data.ifPresent(rows -> summarize(model, rows, linear.history()));
     return model;
   }
 
@@ -69,10 +77,7 @@ public final class MlModels {
                 parent.uid(),
                 new DenseVector(linear.coefficients()).compressed(),
                 linear.intercepts()[0]));
-    double[] estimates =
-        Arrays.copyOf(linear.cells(), linear.width() + (parent.getFitIntercept() ? 1 : 0));
-    data.ifPresent(
-        rows -> model.createSummary(rows, fit.inverseDiagonal(), linear.history(), estimates));
+    data.ifPresent(rows -> summarize(model, rows, fit));
     return model;
   }
 
@@ -85,6 +90,41 @@ public final class MlModels {
     Option<Object> classes =
         MetadataUtils.getNumClasses(data.select(Columns.find(data, label)).schema().fields()[0]);
     return classes.isDefined() ? (Integer) classes.get() : 0;
+  }
+
+  private static void summarize(LogisticRegressionModel model, Dataset<Row> rows, double[] history) {
+    var named = model.findSummaryModel();
+    Dataset<Row> scored = named._1().transform(rows);
+    String label = model.getLabelCol();
+    String features = model.getFeaturesCol();
+    String weight = model.isDefined(model.weightCol()) ? model.getWeightCol() : "weightCol";
+    model.setSummary(
+        Option.apply(
+            model.numClasses() <= 2
+                ? new BinaryLogisticRegressionTrainingSummaryImpl(scored, named._2(), named._3(), label, features, weight, history)
+                : new LogisticRegressionTrainingSummaryImpl(scored, named._2(), named._3(), label, features, weight, history)));
+  }
+
+  /** Spark 4.1 changed this summary's constructor, and added a method that calls it. */
+  private static void summarize(LinearRegressionModel model, Dataset<Row> rows, LeastSquaresFit.Result fit) {
+    LinearModel linear = fit.model();
+    var named = model.findSummaryModelAndPredictionCol();
+    try {
+      if (Arrays.stream(model.getClass().getMethods()).anyMatch(method -> method.getName().equals("createSummary"))) {
+        double[] estimates =
+            Arrays.copyOf(linear.cells(), linear.width() + (model.getFitIntercept() ? 1 : 0));
+        MethodUtils.invokeMethod(model, "createSummary", rows, fit.inverseDiagonal(), linear.history(), estimates);
+      } else {
+        model.setSummary(
+            Option.apply(
+                ConstructorUtils.invokeConstructor(
+                    LinearRegressionTrainingSummary.class, named._1().transform(rows), named._2(), model.getLabelCol(), model.getFeaturesCol(), named._1(), fit.inverseDiagonal(), linear.history())));
+      }
+    } catch (InvocationTargetException e) {
+      ExceptionUtils.rethrow(e.getCause());
+    } catch (ReflectiveOperationException e) {
+      throw new LockstepException("This Spark makes training summaries in a way that Lockstep does not know. Use a supported version.", e);
+    }
   }
 
   private static <M extends Model<M>> M adopt(Estimator<M> parent, M model) {

@@ -1,0 +1,86 @@
+package io.lockstep.internal.jobs;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class KMeansJobTest {
+  @TempDir Path folder;
+
+  @BeforeEach
+  void writeTowns() throws IOException {
+    Files.writeString(
+        folder.resolve("towns.csv"),
+        """
+        town,rain.mm,cluster,sun
+        Oslo,1,7,1.5
+        "Rome, RM",10,7,9
+        Lima,2,7,
+        Bern,3,7,2.5
+        Baku,12,7,11
+        """);
+  }
+
+  @Test
+  void theOutputHasEveryRowAndColumnWithItsCluster() {
+    Launcher run = run("-k 2 --init first-rows --columns rain.mm,sun --skip-incomplete --output @/out.csv");
+
+    assertThat(run.out().lines().map(line -> line.replaceAll(" +", " ").strip()))
+        .as(run.err())
+        .startsWith("cluster rows rain.mm sun", "0 2 2 2", "1 2 11 10")
+        .contains("4 rows in 2 clusters after 2 iterations, at a cost of 6.500.");
+    assertThat(folder.resolve("out.csv"))
+        .hasContent(
+            """
+            town,rain.mm,cluster,sun,cluster_2
+            Oslo,1,7,1.5,0
+            "Rome, RM",10,7,9,1
+            Lima,2,7,,
+            Bern,3,7,2.5,0
+            Baku,12,7,11,1
+            """);
+    assertThat(folder.toFile().list()).containsExactlyInAnyOrder("towns.csv", "out.csv");
+  }
+
+  @Test
+  void byDefaultItUsesEveryNumericColumn() throws IOException {
+    var result = run("-k 2 --skip-incomplete --json").json();
+
+    assertThat(result.get("columns")).hasToString("[\"rain.mm\",\"cluster\",\"sun\"]");
+    assertThat(result.get("cost").asDouble()).isEqualTo(6.5);
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "-k 1, 2, at least 2",
+    "-k 2 --init best, 2, first-rows",
+    "-k 2, 1, Column 'sun' has cells that are empty",
+    "-k 6 --exclude sun, 1, has 5 rows",
+    "-k 2 --output @/towns.csv, 1, exists already",
+    "-k 2 --output @/out.xlsx, 1, .parquet"
+  })
+  void aMistakeGetsOneMessage(String flags, int status, String message) {
+    Launcher run = run(flags);
+
+    assertThat(run.status()).isEqualTo(status);
+    assertThat(run.err()).contains(message).doesNotContain("\tat ");
+    assertThat(folder.toFile().list()).containsExactly("towns.csv");
+  }
+
+  /** An {@code @} stands for the folder. */
+  private Launcher run(String flags) {
+    String line = "kmeans @/towns.csv --master local[2] --backend embedded " + flags;
+    return Launcher.run(
+        Arrays.stream(line.split(" ", -1))
+            .map(word -> word.replace("@", folder.toString()))
+            .toArray(String[]::new));
+  }
+}

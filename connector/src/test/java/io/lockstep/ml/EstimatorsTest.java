@@ -1,0 +1,214 @@
+package io.lockstep.ml;
+
+import static io.lockstep.ml.MlContract.assertSame;
+import static io.lockstep.ml.MlContract.like;
+import static java.util.stream.Collectors.joining;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.within;
+
+import io.lockstep.Lockstep;
+import io.lockstep.barrier.testing.Sparks;
+import io.lockstep.core.testing.Child;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.apache.spark.ml.Estimator;
+import org.apache.spark.ml.Pipeline;
+import org.apache.spark.ml.PipelineModel;
+import org.apache.spark.ml.PipelineStage;
+import org.apache.spark.ml.classification.LogisticRegressionModel;
+import org.apache.spark.ml.evaluation.RegressionEvaluator;
+import org.apache.spark.ml.linalg.DenseMatrix;
+import org.apache.spark.ml.linalg.Vectors;
+import org.apache.spark.ml.tuning.CrossValidator;
+import org.apache.spark.ml.tuning.ParamGridBuilder;
+import org.apache.spark.scheduler.SparkListener;
+import org.apache.spark.scheduler.SparkListenerEvent;
+import org.apache.spark.scheduler.SparkListenerStageSubmitted;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** The estimators among the rest of Spark ML. */
+class EstimatorsTest {
+  private static SparkSession spark;
+  private static Dataset<Row> data;
+
+  @BeforeAll
+  static void start() {
+    spark = SparkSession.builder().config(Sparks.conf("local[2]")).getOrCreate();
+    data =
+        Samples.of(spark, 2)
+            .selectExpr("dense AS features", "binary AS label", "ternary", "real", "weight")
+            .cache();
+  }
+
+  @AfterAll
+  static void stop() {
+    spark.stop();
+  }
+
+  @Test
+  void aPipelineIsSavedBeforeFittingAndItsModelRunsOnSparkAlone(@TempDir Path folder)
+      throws Exception {
+    var centres = new DenseMatrix(2, 3, new double[] {0, 1, 0, 1, 0, 1});
+    PipelineStage[] stages = {
+      new PCA().setInputCol("features").setOutputCol("projected").setK(3),
+      new KMeans().setFeaturesCol("projected").setPredictionCol("cluster").setInitialCenters(centres),
+      new LogisticRegression().setRegParam(0.1),
+      new LinearRegression().setLabelCol("real").setPredictionCol("estimate")
+    };
+    new Pipeline().setStages(stages).save(folder + "/pipeline");
+
+    Pipeline loaded = Pipeline.load(folder + "/pipeline");
+    for (int i = 0; i < stages.length; i++) {
+      assertThat(loaded.getStages()[i]).hasSameClassAs(stages[i]);
+      assertThat(loaded.getStages()[i].explainParams()).isEqualTo(stages[i].explainParams());
+    }
+    PipelineModel model = loaded.fit(data);
+    model.save(folder + "/model");
+    data.coalesce(1).write().parquet(folder + "/rows");
+
+    try (var child = new Child(withoutLockstep(folder), folder)) {
+      assertThat(child.awaitSuccess(Duration.ofMinutes(2)))
+          .contains("Lockstep: null", PlainSpark.predictions(model, spark, folder.toString()));
+    }
+  }
+
+  @Test
+  void crossValidationScoresAsWithMllibEvenInParallel() {
+    assertThat(validate(new LinearRegression()))
+        .containsExactly(validate(new org.apache.spark.ml.regression.LinearRegression()), within(1e-9));
+  }
+
+  @Test
+  void theSummariesAreMllibs() {
+    var ours = new LogisticRegression().setWeightCol("weight").setMaxIter(5);
+    var theirs = like(ours, new org.apache.spark.ml.classification.LogisticRegression());
+    var linear = new LinearRegression().setLabelCol("real").setPredictionCol("");
+
+    var binary = ours.fit(data).binarySummary();
+    var multiclass = ours.setLabelCol("ternary").fit(data).summary();
+    var regression = linear.fit(data).summary();
+
+    assertThat(binary.totalIterations()).isEqualTo(5);
+    assertThat(binary.accuracy()).isCloseTo(theirs.fit(data).summary().accuracy(), within(1e-12));
+    assertThat(multiclass.labels()).containsExactly(0, 1, 2);
+    var expected = like(linear, new org.apache.spark.ml.regression.LinearRegression()).fit(data).summary();
+    assertThat(regression.r2()).isCloseTo(expected.r2(), within(1e-9));
+    assertThat(regression.pValues()).containsExactly(expected.pValues(), within(1e-9));
+  }
+
+  @Test
+  void aLoadedMatrixIsFittedInOneStageThatReportsEachIteration() throws Exception {
+    var estimator = new LogisticRegression().setWeightCol("weight").setMaxIter(6);
+    List<TrainingProgress> heard = new CopyOnWriteArrayList<>();
+    var stages = new AtomicInteger();
+    var listener =
+        new SparkListener() {
+          @Override
+          public void onStageSubmitted(SparkListenerStageSubmitted stage) {
+            stages.incrementAndGet();
+          }
+
+          @Override
+          public void onOtherEvent(SparkListenerEvent event) {
+            if (event instanceof TrainingProgress progress) {
+              heard.add(progress);
+            }
+          }
+        };
+    LogisticRegressionModel model;
+
+    try (var matrix = Lockstep.on(spark).labeledMatrix(data, "features", "weight", "label")) {
+      spark.sparkContext().listenerBus().waitUntilEmpty(30_000);
+      spark.sparkContext().addSparkListener(listener);
+      model = estimator.fit(matrix);
+      Sparks.await("the last iteration is heard", () -> heard.size() >= 7);
+      spark.sparkContext().removeSparkListener(listener);
+    }
+
+    assertThat(stages).hasValue(1);
+    assertThat(heard).extracting(TrainingProgress::uid).containsOnly(estimator.uid());
+    assertThat(heard.stream().mapToDouble(TrainingProgress::loss).toArray())
+        .isEqualTo(model.summary().objectiveHistory());
+    assertSame(model, estimator.fit(data));
+  }
+
+  @Test
+  void labelsFollowTheirRowsThroughARebalancingAndAProduct() {
+    Dataset<Row> skewed = spark.range(0, 1000, 1, 1).selectExpr("array(id, 1) AS x", "id * 3 AS y");
+
+    try (var matrix = Lockstep.on(spark).labeledMatrix(skewed, "x", "y");
+        var product = matrix.times(new double[][] {{6}, {0}});
+        var labels = product.labels("y")) {
+      assertThat(labels.get(999)).isEqualTo(2997);
+      assertThat(new LinearRegression().setLabelCol("y").fit(product).coefficients().apply(0))
+          .isCloseTo(0.5, within(1e-12));
+    }
+  }
+
+  @Test
+  void aWarmStartContinuesFromItsModel() {
+    LogisticRegressionModel first = new LogisticRegression().setMaxIter(3).fit(data);
+
+    var second = new LogisticRegression().setInitialModel(first).setMaxIter(1).fit(data);
+
+    assertThat(second.summary().objectiveHistory()[0])
+        .isCloseTo(first.summary().objectiveHistory()[3], within(1e-12));
+  }
+
+  @Test
+  void aParameterThatIsNotSupportedIsRefusedByName() {
+    Map<String, Estimator<?>> refused =
+        Map.of(
+            "solver = row", new KMeans().setSolver("row"),
+            "maxBlockSizeInMB", new KMeans().setMaxBlockSizeInMB(4),
+            "initialCenters is 1 x 1", new KMeans().setInitialCenters(DenseMatrix.ones(1, 1)),
+            "loss = huber", new LinearRegression().setLoss("huber"),
+            "aggregationDepth", new LinearRegression().setAggregationDepth(3),
+            "lowerBoundsOnIntercepts", new LogisticRegression().setLowerBoundsOnIntercepts(Vectors.zeros(1)),
+            "k is 7", new PCA().setInputCol("features").setK(7));
+
+    refused.forEach(
+        (name, estimator) ->
+            assertThatThrownBy(() -> estimator.fit(data))
+                .isInstanceOf(IllegalArgumentException.class)
+                .hasMessageContaining(name));
+  }
+
+  private static double[] validate(org.apache.spark.ml.regression.LinearRegression estimator) {
+    return new CrossValidator()
+        .setEstimator(estimator)
+        .setEvaluator(new RegressionEvaluator())
+        .setEstimatorParamMaps(
+            new ParamGridBuilder().addGrid(estimator.regParam(), new double[] {0, 1}).build())
+        .setNumFolds(2)
+        .setParallelism(2)
+        .fit(data)
+        .avgMetrics();
+  }
+
+  private static List<String> withoutLockstep(Path folder) {
+    List<String> command = Child.java(PlainSpark.class);
+    String root = System.getProperty("project.root");
+    int at = command.indexOf("-cp") + 1;
+    command.set(
+        at,
+        Arrays.stream(command.get(at).split(":", -1))
+            .filter(entry -> !entry.matches("|.*/(target/classes|lockstep[^/]*\\.jar)"))
+            .collect(joining(":")));
+    command.add(1, "@" + root + "/bin/spark-jvm.options");
+    command.add(folder.toString());
+    return command;
+  }
+}
