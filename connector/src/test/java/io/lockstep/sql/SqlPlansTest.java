@@ -8,7 +8,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.lockstep.barrier.internal.spark.Scala;
-import io.lockstep.barrier.testing.Sparks;
 import java.io.ByteArrayOutputStream;
 import java.nio.file.Path;
 import java.util.List;
@@ -143,7 +142,7 @@ class SqlPlansTest {
     "sql.minInputSize,256k,4800 bytes of input are below spark.lockstep.sql.minInputSize",
     "ranksPerExecutor,3,too few slots for 3 ranks",
     "sql.memory,100,fell back to Spark's plan: The groups outgrew an executor's budget of 100 bytes",
-    "network.interface,absent0,fell back to Spark's plan"
+    "backend,nccl,fell back to Spark's plan"
   })
   void sparksPlanRunsInsteadAndExplainSaysWhy(String setting, String value, String reason) {
     Dataset<Row> query = spark.sql(SUMS);
@@ -244,8 +243,6 @@ class SqlPlansTest {
     spark.sparkContext().cancelAllJobs();
 
     assertThatThrownBy(() -> running.get(1, TimeUnit.MINUTES)).hasMessageContaining("cancelled");
-    RELEASED.release();
-    Sparks.await("the task has ended", () -> RELEASED.availablePermits() == 0);
   }
 
   private static String shown(Dataset<Row> data) {

@@ -68,7 +68,9 @@ public record GroupedStatistics(List<Group> groups, List<Long> rowsPerRank) {
     return call_function(name, cells);
   }
 
-  /** The states are: sum; count and least; count and greatest; count, mean and deviations. */
+  /**
+   * The states are: sum; count and least; count and greatest; count, mean, deviations and origin.
+   */
   private static Group group(Row row, int width) {
     List<Double> sums = row.getList(2);
     List<Double> minima = row.getList(3);
