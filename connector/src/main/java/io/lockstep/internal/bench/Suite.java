@@ -27,15 +27,11 @@ public final class Suite {
 
   private static List<Suite> all() {
     return List.of(
-<<<<<<< HEAD
         ReduceSuite.create(),
         CollectivesSuite.create(),
         VectorsSuite.create(),
         SqlSuite.create(),
         MlSuite.create());
-=======
-        ReduceSuite.create(), CollectivesSuite.create(), VectorsSuite.create(), SqlSuite.create());
->>>>>>> next
   }
 
   public static Suite named(String name) {
