@@ -86,7 +86,13 @@ class AwkwardDataTest {
   }
 
   @ParameterizedTest
-  @CsvSource({"-1, auto, -1.0", "0.5, auto, 0.5", "NaN, auto, null or NaN", "2, binomial, 2.0", "1e9, auto, 1.0E9"})
+  @CsvSource({
+    "-1, auto, -1.0",
+    "0.5, auto, 0.5",
+    "NaN, auto, null or NaN",
+    "2, binomial, 2.0",
+    "1e9, auto, 1.0E9"
+  })
   void labelsOutOfRangeAreNamed(double label, String family, String shown) {
     refuses(
         new LogisticRegression().setFamily(family),
@@ -129,10 +135,12 @@ class AwkwardDataTest {
     var ours = new LogisticRegression().setFamily(family);
 
     var actual = ours.fit(data);
-    var expected = like(ours, new org.apache.spark.ml.classification.LogisticRegression()).fit(data);
+    var expected =
+        like(ours, new org.apache.spark.ml.classification.LogisticRegression()).fit(data);
 
     assertThat(actual.interceptVector()).isEqualTo(expected.interceptVector());
-    assertThat(actual.coefficientMatrix().toArray()).isEqualTo(expected.coefficientMatrix().toArray());
+    assertThat(actual.coefficientMatrix().toArray())
+        .isEqualTo(expected.coefficientMatrix().toArray());
     assertThat(actual.numClasses()).isEqualTo(expected.numClasses());
   }
 

@@ -44,7 +44,23 @@ class DigitsTest {
     JsonNode expected = json.readTree(getClass().getResource("/digits.expected.json"));
 
     JsonNode clusters =
-        Launcher.run("kmeans", DIGITS, "-k", "10", "--init", "first-rows", "--exclude", "digit", "--json", "--master", master, "--backend", backend, "--conf", "spark.lockstep.gpu.shared=true").json();
+        Launcher.run(
+                "kmeans",
+                DIGITS,
+                "-k",
+                "10",
+                "--init",
+                "first-rows",
+                "--exclude",
+                "digit",
+                "--json",
+                "--master",
+                master,
+                "--backend",
+                backend,
+                "--conf",
+                "spark.lockstep.gpu.shared=true")
+            .json();
 
     assertThat(clusters.get("cost").asDouble())
         .isCloseTo(expected.at("/kmeansFromFirstKRows/cost").asDouble(), within(1e-6));
@@ -67,7 +83,9 @@ class DigitsTest {
           spark.read().option("header", true).option("inferSchema", true).csv(DIGITS).drop("digit");
       Lockstep lockstep = Lockstep.on(spark);
       try (var matrix = lockstep.matrix(pixels, List.of(pixels.columns()))) {
-        assertThat(lockstep.run(comm -> matrix.block().rowCount())).hasSize(ranks).doesNotContain(0L);
+        assertThat(lockstep.run(comm -> matrix.block().rowCount()))
+            .hasSize(ranks)
+            .doesNotContain(0L);
         return new PCA().setK(5).fit(matrix).explainedVariance().values();
       }
     } finally {

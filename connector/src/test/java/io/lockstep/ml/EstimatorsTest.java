@@ -35,10 +35,12 @@ import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** The estimators among the rest of Spark ML. */
+@Tag("smoke")
 class EstimatorsTest {
   private static SparkSession spark;
   private static Dataset<Row> data;
@@ -63,7 +65,10 @@ class EstimatorsTest {
     var centres = new DenseMatrix(2, 3, new double[] {0, 1, 0, 1, 0, 1});
     PipelineStage[] stages = {
       new PCA().setInputCol("features").setOutputCol("projected").setK(3),
-      new KMeans().setFeaturesCol("projected").setPredictionCol("cluster").setInitialCenters(centres),
+      new KMeans()
+          .setFeaturesCol("projected")
+          .setPredictionCol("cluster")
+          .setInitialCenters(centres),
       new LogisticRegression().setRegParam(0.1),
       new LinearRegression().setLabelCol("real").setPredictionCol("estimate")
     };
@@ -87,7 +92,8 @@ class EstimatorsTest {
   @Test
   void crossValidationScoresAsWithMllibEvenInParallel() {
     assertThat(validate(new LinearRegression()))
-        .containsExactly(validate(new org.apache.spark.ml.regression.LinearRegression()), within(1e-9));
+        .containsExactly(
+            validate(new org.apache.spark.ml.regression.LinearRegression()), within(1e-9));
   }
 
   @Test
@@ -103,7 +109,8 @@ class EstimatorsTest {
     assertThat(binary.totalIterations()).isEqualTo(5);
     assertThat(binary.accuracy()).isCloseTo(theirs.fit(data).summary().accuracy(), within(1e-12));
     assertThat(multiclass.labels()).containsExactly(0, 1, 2);
-    var expected = like(linear, new org.apache.spark.ml.regression.LinearRegression()).fit(data).summary();
+    var expected =
+        like(linear, new org.apache.spark.ml.regression.LinearRegression()).fit(data).summary();
     assertThat(regression.r2()).isCloseTo(expected.r2(), within(1e-9));
     assertThat(regression.pValues()).containsExactly(expected.pValues(), within(1e-9));
   }
@@ -176,7 +183,8 @@ class EstimatorsTest {
             "initialCenters is 1 x 1", new KMeans().setInitialCenters(DenseMatrix.ones(1, 1)),
             "loss = huber", new LinearRegression().setLoss("huber"),
             "aggregationDepth", new LinearRegression().setAggregationDepth(3),
-            "lowerBoundsOnIntercepts", new LogisticRegression().setLowerBoundsOnIntercepts(Vectors.zeros(1)),
+            "lowerBoundsOnIntercepts",
+                new LogisticRegression().setLowerBoundsOnIntercepts(Vectors.zeros(1)),
             "k is 7", new PCA().setInputCol("features").setK(7));
 
     refused.forEach(

@@ -181,7 +181,8 @@ abstract class MlContract {
             .setWeightCol(weights)
             .setInitMode("random")
             .setK(5);
-    // MLlib takes no starting centres, but with one seed its longer run passes its shorter one's end.
+    // MLlib takes no starting centres, but with one seed its longer run passes its shorter one's
+    // end.
     double[] start = cells(theirs.setMaxIter(1).fit(reference));
     KMeansModel expected = theirs.setMaxIter(5).fit(reference);
 

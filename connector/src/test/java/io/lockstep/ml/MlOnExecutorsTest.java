@@ -42,7 +42,8 @@ class MlOnExecutorsTest {
       LogisticRegressionModel model = estimator.fit(data);
 
       Sparks.await("training has started twice", () -> starts.get() >= 2);
-      assertThat(model.summary().totalIterations()).isEqualTo(undisturbed.summary().totalIterations());
+      assertThat(model.summary().totalIterations())
+          .isEqualTo(undisturbed.summary().totalIterations());
       MlContract.assertSame(model, undisturbed);
     } finally {
       spark.stop();

@@ -38,7 +38,8 @@ final class Samples {
    * features have unequal spreads and means, and many zeros. No row is all zeros.
    */
   static Dataset<Row> of(SparkSession spark, int partitions) {
-    return frame(spark, IntStream.range(0, ROWS).mapToObj(Samples::row).toList(), SCHEMA, partitions);
+    return frame(
+        spark, IntStream.range(0, ROWS).mapToObj(Samples::row).toList(), SCHEMA, partitions);
   }
 
   /** Each row is a label, a weight and then the features. */
@@ -50,7 +51,10 @@ final class Samples {
             .add("features", SQLDataTypes.VectorType());
     List<Row> all =
         Arrays.stream(rows)
-            .map(x -> RowFactory.create(x[0], x[1], Vectors.dense(Arrays.copyOfRange(x, 2, x.length))))
+            .map(
+                x ->
+                    RowFactory.create(
+                        x[0], x[1], Vectors.dense(Arrays.copyOfRange(x, 2, x.length))))
             .toList();
     return frame(spark, all, schema, 2);
   }

@@ -5,6 +5,7 @@ import static io.lockstep.internal.bench.RandomVectors.COLUMN;
 import io.lockstep.DistributedMatrix;
 import io.lockstep.core.internal.memory.LiveBuffers;
 import io.lockstep.internal.catalyst.Datasets;
+import io.lockstep.internal.catalyst.MlVector;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -104,7 +105,7 @@ final class ColumnMeans {
   }
 
   private static double[] addRow(double[] sum, InternalRow row) {
-    ArrayData values = row.getStruct(0, 4).getArray(3);
+    ArrayData values = new MlVector(row.getStruct(0, MlVector.FIELDS)).values();
     for (int i = 0; i < sum.length; i++) sum[i] += values.getDouble(i);
     return sum;
   }

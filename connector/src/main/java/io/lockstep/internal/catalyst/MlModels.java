@@ -1,24 +1,23 @@
 package io.lockstep.internal.catalyst;
 
+import io.lockstep.core.LockstepException;
 import io.lockstep.internal.ml.KMeansFit;
 import io.lockstep.internal.ml.LeastSquaresFit;
 import io.lockstep.internal.ml.LinearModel;
 import io.lockstep.internal.ml.LogisticFit;
 import io.lockstep.internal.ml.PrincipalComponents;
-import java.util.Arrays;
-import io.lockstep.core.LockstepException;
 import java.lang.reflect.InvocationTargetException;
+import java.util.Arrays;
+import java.util.Optional;
 import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.apache.commons.lang3.reflect.ConstructorUtils;
 import org.apache.commons.lang3.reflect.MethodUtils;
-import org.apache.spark.ml.classification.BinaryLogisticRegressionTrainingSummaryImpl;
-import org.apache.spark.ml.classification.LogisticRegressionTrainingSummaryImpl;
-import org.apache.spark.ml.regression.LinearRegressionTrainingSummary;
-import java.util.Optional;
 import org.apache.spark.ml.Estimator;
 import org.apache.spark.ml.Model;
+import org.apache.spark.ml.classification.BinaryLogisticRegressionTrainingSummaryImpl;
 import org.apache.spark.ml.classification.LogisticRegression;
 import org.apache.spark.ml.classification.LogisticRegressionModel;
+import org.apache.spark.ml.classification.LogisticRegressionTrainingSummaryImpl;
 import org.apache.spark.ml.clustering.KMeans;
 import org.apache.spark.ml.clustering.KMeansModel;
 import org.apache.spark.ml.clustering.KMeansSummary;
@@ -29,6 +28,7 @@ import org.apache.spark.ml.linalg.DenseVector;
 import org.apache.spark.ml.param.ParamMap;
 import org.apache.spark.ml.regression.LinearRegression;
 import org.apache.spark.ml.regression.LinearRegressionModel;
+import org.apache.spark.ml.regression.LinearRegressionTrainingSummary;
 import org.apache.spark.ml.util.MetadataUtils;
 import org.apache.spark.mllib.linalg.Vector;
 import org.apache.spark.mllib.linalg.Vectors;
@@ -92,7 +92,8 @@ public final class MlModels {
     return classes.isDefined() ? (Integer) classes.get() : 0;
   }
 
-  private static void summarize(LogisticRegressionModel model, Dataset<Row> rows, double[] history) {
+  private static void summarize(
+      LogisticRegressionModel model, Dataset<Row> rows, double[] history) {
     var named = model.findSummaryModel();
     Dataset<Row> scored = named._1().transform(rows);
     String label = model.getLabelCol();
@@ -101,29 +102,43 @@ public final class MlModels {
     model.setSummary(
         Option.apply(
             model.numClasses() <= 2
-                ? new BinaryLogisticRegressionTrainingSummaryImpl(scored, named._2(), named._3(), label, features, weight, history)
-                : new LogisticRegressionTrainingSummaryImpl(scored, named._2(), named._3(), label, features, weight, history)));
+                ? new BinaryLogisticRegressionTrainingSummaryImpl(
+                    scored, named._2(), named._3(), label, features, weight, history)
+                : new LogisticRegressionTrainingSummaryImpl(
+                    scored, named._2(), named._3(), label, features, weight, history)));
   }
 
   /** Spark 4.1 changed this summary's constructor, and added a method that calls it. */
-  private static void summarize(LinearRegressionModel model, Dataset<Row> rows, LeastSquaresFit.Result fit) {
+  private static void summarize(
+      LinearRegressionModel model, Dataset<Row> rows, LeastSquaresFit.Result fit) {
     LinearModel linear = fit.model();
     var named = model.findSummaryModelAndPredictionCol();
     try {
-      if (Arrays.stream(model.getClass().getMethods()).anyMatch(method -> method.getName().equals("createSummary"))) {
+      if (Arrays.stream(model.getClass().getMethods())
+          .anyMatch(method -> method.getName().equals("createSummary"))) {
         double[] estimates =
             Arrays.copyOf(linear.cells(), linear.width() + (model.getFitIntercept() ? 1 : 0));
-        MethodUtils.invokeMethod(model, "createSummary", rows, fit.inverseDiagonal(), linear.history(), estimates);
+        MethodUtils.invokeMethod(
+            model, "createSummary", rows, fit.inverseDiagonal(), linear.history(), estimates);
       } else {
         model.setSummary(
             Option.apply(
                 ConstructorUtils.invokeConstructor(
-                    LinearRegressionTrainingSummary.class, named._1().transform(rows), named._2(), model.getLabelCol(), model.getFeaturesCol(), named._1(), fit.inverseDiagonal(), linear.history())));
+                    LinearRegressionTrainingSummary.class,
+                    named._1().transform(rows),
+                    named._2(),
+                    model.getLabelCol(),
+                    model.getFeaturesCol(),
+                    named._1(),
+                    fit.inverseDiagonal(),
+                    linear.history())));
       }
     } catch (InvocationTargetException e) {
       ExceptionUtils.rethrow(e.getCause());
     } catch (ReflectiveOperationException e) {
-      throw new LockstepException("This Spark makes training summaries in a way that Lockstep does not know. Use a supported version.", e);
+      throw new LockstepException(
+          "This Spark makes training summaries in a way that Lockstep does not know. Use a supported version.",
+          e);
     }
   }
 

@@ -31,7 +31,8 @@ class KMeansJobTest {
 
   @Test
   void theOutputHasEveryRowAndColumnWithItsCluster() {
-    Launcher run = run("-k 2 --init first-rows --columns rain.mm,sun --skip-incomplete --output @/out.csv");
+    Launcher run =
+        run("-k 2 --init first-rows --columns rain.mm,sun --skip-incomplete --output @/out.csv");
 
     assertThat(run.out().lines().map(line -> line.replaceAll(" +", " ").strip()))
         .as(run.err())
