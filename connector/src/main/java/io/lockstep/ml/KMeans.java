@@ -70,7 +70,7 @@ public final class KMeans extends org.apache.spark.ml.clustering.KMeans {
   @Override
   public StructType transformSchema(StructType schema) {
     checkParams();
-    return super.transformSchema(schema);
+    return Estimators.acceptingArrays(schema, getFeaturesCol(), super::transformSchema);
   }
 
   /** The centres to start from, in place of {@code initMode}: k rows, with a column per feature. */

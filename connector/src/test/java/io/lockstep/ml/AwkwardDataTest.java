@@ -147,7 +147,8 @@ class AwkwardDataTest {
   @ParameterizedTest
   @ValueSource(booleans = {true, false})
   void aConstantColumnGetsMllibsCoefficient(boolean intercept) {
-    Dataset<Row> data = rows(i -> row(i % 3 == 0 ? 1 : 0, 1, 0.1, Math.sin(i) + i % 3, 0));
+    // MLlib's normal equations would give a constant such as 0.1 a spread, by rounding.
+    Dataset<Row> data = rows(i -> row(i % 3 == 0 ? 1 : 0, 1, 2, Math.sin(i) + i % 3, 0));
     var logistic = new LogisticRegression().setFitIntercept(intercept).setRegParam(0.1);
 
     assertSame(

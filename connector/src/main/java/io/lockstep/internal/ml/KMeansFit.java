@@ -34,6 +34,8 @@ public record KMeansFit(
   private static final int MODEL_COPIES = 6;
 
   /**
+   * The fitted clusters.
+   *
    * @param cost as in MLlib, that of the centres with which the last iteration began
    * @param sizes of the clusters about the final centres
    */

@@ -18,6 +18,8 @@ public record LeastSquaresFit(
     implements Serializable {
 
   /**
+   * The fitted model.
+   *
    * @param inverseDiagonal of the normal equations, the intercept's last, from which the summary
    *     gets its standard errors; or one 0 if they were not inverted
    */

@@ -98,10 +98,11 @@ final class QuasiNewton {
   private Point step(Point from, boolean first) {
     curvature.descend(from.slope, direction);
     var line = new Line(from);
+    DiffFunction<Object> along = line::calculate;
     if (!options.hasL1()) {
       double length =
           new StrongWolfeLineSearch(10, 10)
-              .minimize(line.function(), first ? 1 / shard.norm(direction) : 1);
+              .minimize(along, first ? 1 / shard.norm(direction) : 1);
       if (length * shard.norm(from.gradient) < NO_STEP) {
         throw new StepSizeUnderflow();
       }
@@ -114,7 +115,7 @@ final class QuasiNewton {
         new BacktrackingLineSearch(
             from.smooth, 20, first ? 0.1 : 0.5, 2.1, 1e-4, 0.9, NO_STEP, 1 / NO_STEP, true, true);
     return line.pointAt(
-        search.minimize(line.function(), first ? 0.5 / shard.norm(from.gradient) : 1));
+        search.minimize(along, first ? 0.5 / shard.norm(from.gradient) : 1));
   }
 
   private Point at(double[] x) {
@@ -139,10 +140,8 @@ final class QuasiNewton {
     for (int i = 0; i < x.length; i++) x[i] = minuend[i] - x[i];
   }
 
-  /**
-   * The objective along the direction. It keeps the last point, which is usually the one chosen.
-   */
-  private final class Line implements InvocationHandler {
+  /** The objective along the direction. It keeps the last point, usually the one chosen. */
+  private final class Line {
     private final Point origin;
     private Point last;
     private double lastLength;
@@ -152,19 +151,8 @@ final class QuasiNewton {
       last = origin;
     }
 
-    /** Java cannot implement Breeze's trait, which has two {@code apply}s of one signature. */
-    @SuppressWarnings("unchecked")
-    DiffFunction<Object> function() {
-      Class<?>[] trait = {DiffFunction.class};
-      return (DiffFunction<Object>) Proxy.newProxyInstance(trait[0].getClassLoader(), trait, this);
-    }
-
-    @Override
-    public Object invoke(Object proxy, Method method, Object[] arguments) {
-      if (!method.getName().equals("calculate")) {
-        throw new UnsupportedOperationException(method.toString());
-      }
-      Point point = pointAt((Double) arguments[0]);
+    Tuple2<Object, Object> calculate(Object length) {
+      Point point = pointAt((Double) length);
       return new Tuple2<>(point.value, shard.dot(point.slope, direction));
     }
 

@@ -34,9 +34,9 @@ class KMeansJobTest {
     Launcher run =
         run("-k 2 --init first-rows --columns rain.mm,sun --skip-incomplete --output @/out.csv");
 
-    assertThat(run.out().lines().map(line -> line.replaceAll(" +", " ").strip()))
+    assertThat(run.out().lines().map(line -> line.replaceAll(" +", " ").strip()).toList())
         .as(run.err())
-        .startsWith("cluster rows rain.mm sun", "0 2 2 2", "1 2 11 10")
+        .startsWith("cluster rows rain.mm sun", "0 2 2.00000 2.00000", "1 2 11.0000 10.0000")
         .contains("4 rows in 2 clusters after 2 iterations, at a cost of 6.500.");
     assertThat(folder.resolve("out.csv"))
         .hasContent(
