@@ -5,9 +5,6 @@ import breeze.optimize.DiffFunction;
 import breeze.optimize.FirstOrderException;
 import breeze.optimize.StepSizeUnderflow;
 import breeze.optimize.StrongWolfeLineSearch;
-import java.lang.reflect.InvocationHandler;
-import java.lang.reflect.Method;
-import java.lang.reflect.Proxy;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -101,8 +98,7 @@ final class QuasiNewton {
     DiffFunction<Object> along = line::calculate;
     if (!options.hasL1()) {
       double length =
-          new StrongWolfeLineSearch(10, 10)
-              .minimize(along, first ? 1 / shard.norm(direction) : 1);
+          new StrongWolfeLineSearch(10, 10).minimize(along, first ? 1 / shard.norm(direction) : 1);
       if (length * shard.norm(from.gradient) < NO_STEP) {
         throw new StepSizeUnderflow();
       }
@@ -114,8 +110,7 @@ final class QuasiNewton {
     var search =
         new BacktrackingLineSearch(
             from.smooth, 20, first ? 0.1 : 0.5, 2.1, 1e-4, 0.9, NO_STEP, 1 / NO_STEP, true, true);
-    return line.pointAt(
-        search.minimize(along, first ? 0.5 / shard.norm(from.gradient) : 1));
+    return line.pointAt(search.minimize(along, first ? 0.5 / shard.norm(from.gradient) : 1));
   }
 
   private Point at(double[] x) {
