@@ -145,8 +145,7 @@ abstract class FaultsContract {
           .isInstanceOf(CollectiveTimeoutException.class)
           .hasMessageContainingAll(
               "after 3s",
-              "rank 1 (executor %s on 127.0.0.1) has not arrived"
-                  .formatted(TestCluster.executorId(victim)),
+              "rank 1 (" + cluster.describe(victim) + ") has not arrived",
               "Its last call: broadcast(INT32 x 7, root 1) at FaultsContract.java:");
     } finally {
       Processes.signal(victim, "CONT");

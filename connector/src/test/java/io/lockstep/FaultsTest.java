@@ -53,7 +53,7 @@ class FaultsTest extends FaultsContract {
       assertThatThrownBy(x::columnSums)
           .isInstanceOf(CollectiveTimeoutException.class)
           .hasMessageContainingAll(
-              "rank 1 (executor " + id + " on 127.0.0.1) has not arrived", "Its last call");
+              "rank 1 (" + cluster.describe(victim) + ") has not arrived", "Its last call");
       assertThat(x.columnSums()).isEqualTo(countingSums(1000));
       cluster.awaitLoss(id);
     } finally {

@@ -64,6 +64,16 @@ final class TestCluster implements AutoCloseable {
     return words.get(words.indexOf("--executor-id") + 1);
   }
 
+  /** As errors name it. What Spark calls this host depends on the contexts that came before. */
+  String describe(ProcessHandle executor) {
+    return new ExecutorDirectory(spark.sparkContext())
+        .ready().stream()
+            .filter(each -> each.id().equals(executorId(executor)))
+            .findFirst()
+            .orElseThrow()
+            .toString();
+  }
+
   /** One of the driver's counters. */
   long count(String name) {
     var registry =
