@@ -7,6 +7,7 @@ import io.lockstep.core.CollectiveTimeoutException;
 import io.lockstep.core.CommunicatorAbortedException;
 import io.lockstep.core.LockstepException;
 import io.lockstep.core.RankLostException;
+import io.lockstep.core.internal.net.UnreachablePeerException;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
@@ -21,6 +22,7 @@ public final class Verdict {
           NotStartedException.class,
           CommunicatorAbortedException.class,
           RankLostException.class,
+          UnreachablePeerException.class,
           CollectiveTimeoutException.class,
           CollectiveMismatchException.class);
 
@@ -47,6 +49,10 @@ public final class Verdict {
             .flatMap(Arrays::stream)
             .toArray(StackTraceElement[]::new));
     return remote;
+  }
+
+  static boolean isRetryable(Throwable failure) {
+    return failure instanceof NotStartedException || failure instanceof RankLostException;
   }
 
   private static int weight(Throwable failure) {

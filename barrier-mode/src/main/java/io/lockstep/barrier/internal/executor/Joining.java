@@ -11,17 +11,19 @@ import io.lockstep.core.internal.backend.Postbox;
 import io.lockstep.core.internal.comm.World;
 import io.lockstep.core.internal.cuda.Cuda;
 import io.lockstep.core.internal.cuda.GpuSurvey;
+import io.lockstep.core.internal.cuda.SpoiltGpus;
 import io.lockstep.core.internal.embedded.EmbeddedBackend;
 import io.lockstep.core.internal.memory.RankMemory;
 import io.lockstep.core.internal.mpi.MpiBackend;
-import io.lockstep.core.internal.mpi.MpiSettings;
 import io.lockstep.core.internal.nccl.Nccl;
 import io.lockstep.core.internal.nccl.NcclBackend;
 import io.lockstep.core.internal.net.Rendezvous;
 import io.lockstep.core.internal.net.Roster;
 import io.lockstep.core.internal.net.Secret;
+import io.lockstep.core.internal.observe.RankLog;
 import io.lockstep.core.internal.util.Waiter;
 import java.util.List;
+import java.util.Optional;
 import java.util.UUID;
 import org.apache.spark.TaskContext;
 import org.jspecify.annotations.Nullable;
@@ -41,8 +43,14 @@ public final class Joining {
     close();
     var opened = new Rendezvous(secret, executors == 1 ? null : Addresses.of(executor, settings));
     rendezvous = opened;
-    if (!new Planner(settings).needsGpuSurvey(executor)) {
-      return new Survey(executor, opened.endpoint(), List.of(), "Spark assigned no GPU.");
+    Optional<String> spoilt = SpoiltGpus.any();
+    if (spoilt.isPresent() || !new Planner(settings).needsGpuSurvey(executor)) {
+      return new Survey(
+          executor,
+          opened.endpoint(),
+          List.of(),
+          spoilt.orElse("Spark assigned no GPU."),
+          spoilt.isPresent());
     }
     GpuSurvey found = Cuda.probe(Gpus.libraries(settings));
     String problem = found.problem();
@@ -52,7 +60,7 @@ public final class Joining {
       }
       problem = Nccl.problem(Gpus.libraries(settings)).orElse(null);
     }
-    return new Survey(executor, opened.endpoint(), found.gpus(), problem);
+    return new Survey(executor, opened.endpoint(), found.gpus(), problem, false);
   }
 
   /** The second stage: seats one rank and connects it. Returns its token. */
@@ -80,10 +88,15 @@ public final class Joining {
     Rank rank = state.seat(seat, plan.seats());
     World.BackendStarter starter =
         (postbox, wait) -> start(plan, meeting, roster, postbox, rank.memory(), settings, wait);
+    RankLog log = state.logs().open(number, settings);
     rank.join(
         generation,
+        log,
         () -> World.connect(meeting, roster, number, rank.memory(), starter, waiter),
         waiter);
+    log.info(
+        "Connected as one of %d ranks, on %s with the %s backend."
+            .formatted(roster.size(), seat.executor(), plan.backend()));
     countJoined(
         meeting,
         roster,
@@ -110,16 +123,7 @@ public final class Joining {
     String network = settings.find(Settings.NETWORK_INTERFACE).orElse(null);
     return switch (plan.backend()) {
       case NCCL -> NcclBackend.connect(postbox, memory, Gpus.libraries(settings), network, waiter);
-      case MPI ->
-          MpiBackend.connect(
-              postbox,
-              roster,
-              memory,
-              new MpiSettings(
-                  settings.find(Settings.MPIRUN).orElse(null),
-                  settings.find(Settings.MPI_JAR).orElse(null),
-                  network),
-              waiter);
+      case MPI -> MpiBackend.connect(postbox, roster, memory, settings.mpi(), waiter);
       case EMBEDDED, AUTO -> new EmbeddedBackend(meeting, roster, postbox.rank(), memory, waiter);
     };
   }

@@ -46,24 +46,20 @@ final class Diagnosis {
 
   /** {@code absent} never sent their signatures. Others may have frozen after sending theirs. */
   static Failure timeout(
-      ControlChannel channel, CallNote call, Deadline deadline, List<Integer> absent) {
+      ControlChannel channel, String what, Deadline deadline, List<Integer> absent) {
     var text =
         new StringBuilder(
-            "Collective %d, %s, timed out on %s after %s.\n"
-                .formatted(
-                    call.number(), call, channel.roster().describe(channel.rank()), deadline));
-    for (Peer peer : channel.peers()) {
-      long silence = System.nanoTime() - peer.lastHeardNanos;
-      boolean silent = silence > 2 * Agreement.REPORT_NANOS;
-      if (absent.contains(peer.rank) || silent) {
+            "%s timed out on %s after %s.\n"
+                .formatted(what, channel.roster().describe(channel.rank()), deadline));
+    for (int rank = 0; rank < channel.size(); rank++) {
+      String state = absent.contains(rank) ? "has not arrived" : stateOf(channel, rank);
+      if (!state.isEmpty()) {
         text.append(
             "  %s %s. Its last call: %s\n"
                 .formatted(
-                    channel.roster().describe(peer.rank),
-                    absent.contains(peer.rank)
-                        ? "has not arrived"
-                        : "has been silent for %.1fs".formatted(silence / 1e9),
-                    peer.calls.last().map(CallNote::toString).orElse("none")));
+                    channel.roster().describe(rank),
+                    state,
+                    channel.callsOf(rank).last().map(CallNote::toString).orElse("none")));
       }
     }
     text.append(
@@ -80,6 +76,22 @@ final class Diagnosis {
                 roster.describe(peer.rank),
                 peer.end,
                 peer.calls.last().map(CallNote::toString).orElse("none")));
+  }
+
+  /** What is wrong with a rank that has arrived; empty if it is only waiting too. */
+  private static String stateOf(ControlChannel channel, int rank) {
+    String trouble;
+    if (rank == channel.rank()) {
+      trouble = channel.trouble();
+    } else {
+      Peer peer = channel.peer(rank);
+      long silence = System.nanoTime() - peer.lastHeardNanos;
+      if (silence > 2 * Agreement.REPORT_NANOS) {
+        return "has been silent for %.1fs".formatted(silence / 1e9);
+      }
+      trouble = peer.stalled == null ? "" : peer.stalled.trouble();
+    }
+    return trouble.isEmpty() ? "" : "is held up: " + trouble;
   }
 
   /** One line for each different call, with the ranks that made it. */

@@ -1,6 +1,5 @@
 package io.lockstep.core.internal.util;
 
-import io.lockstep.core.LockstepException;
 import java.time.Duration;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
@@ -32,7 +31,7 @@ public final class Waiter {
     return new Waiter(
         () -> {
           if (deadline.hasPassed()) {
-            throw new LockstepException(message.apply(deadline));
+            throw new WaitTimeoutException(message.apply(deadline));
           }
         });
   }
