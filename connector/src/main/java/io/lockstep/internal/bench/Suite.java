@@ -27,7 +27,11 @@ public final class Suite {
 
   private static List<Suite> all() {
     return List.of(
-        ReduceSuite.create(), CollectivesSuite.create(), VectorsSuite.create(), SqlSuite.create());
+        ReduceSuite.create(),
+        CollectivesSuite.create(),
+        VectorsSuite.create(),
+        SqlSuite.create(),
+        MlSuite.create());
   }
 
   public static Suite named(String name) {
