@@ -71,7 +71,8 @@ record Example(Kind kind, String name, String source) {
     List<String> arguments =
         new ArrayList<>(List.of("-proc:none", "-cp", classpath, "-d", classes.toString()));
     for (Example each : examples) {
-      arguments.add(Files.writeString(sources.resolve(each.name + ".java"), each.source).toString());
+      arguments.add(
+          Files.writeString(sources.resolve(each.name + ".java"), each.source).toString());
     }
     var errors = new ByteArrayOutputStream();
     int status =

@@ -27,9 +27,15 @@ class KitTest {
         .assertStatistics(all -> all.failed(3))
         .failed()
         .assertEventsMatchLoosely(
-            event(test("dropsAVector"), finishedWithFailure(message(text -> text.contains("KitTest.java")))),
-            event(test("forgetsABuffer"), finishedWithFailure(message(text -> text.matches("(?s).*3 x .*'lost'.*")))),
-            event(test("keepsABuffer"), finishedWithFailure(message(text -> text.contains("'held'")))));
+            event(
+                test("dropsAVector"),
+                finishedWithFailure(message(text -> text.contains("KitTest.java")))),
+            event(
+                test("forgetsABuffer"),
+                finishedWithFailure(message(text -> text.matches("(?s).*3 x .*'lost'.*")))),
+            event(
+                test("keepsABuffer"),
+                finishedWithFailure(message(text -> text.contains("'held'")))));
   }
 
   @WithRanks(3)

@@ -6,13 +6,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.platform.engine.discovery.DiscoverySelectors.selectClass;
 
 import io.lockstep.core.internal.mpi.MpiInstallation;
-import io.lockstep.core.testing.Child;
 import io.lockstep.core.testing.Mpi;
 import io.lockstep.junit.WithRanks;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.regex.MatchResult;
@@ -67,7 +65,9 @@ class ManualTest {
           spark
               .range(0, 200, 1, 4)
               .selectExpr(
-                  "id", "int(id % 2) as label", "array(sin(id) + id % 2, cos(id), id % 7) as embedding")
+                  "id",
+                  "int(id % 2) as label",
+                  "array(sin(id) + id % 2, cos(id), id % 7) as embedding")
               .withColumn("features", array_to_vector(col("embedding")));
 
       example.load().getMethod("run", SparkSession.class, Dataset.class).invoke(null, spark, df);

@@ -18,7 +18,8 @@ final class Shipped {
 
   static Path file(String name, String ending) {
     String artifact = name + "-" + SUFFIX;
-    return REPOSITORY.resolve(Path.of("io", "lockstep", artifact, VERSION))
+    return REPOSITORY
+        .resolve(Path.of("io", "lockstep", artifact, VERSION))
         .resolve(artifact + "-" + VERSION + ending);
   }
 }

@@ -30,7 +30,8 @@ class ShippedFilesTest {
     assertThat(ours).allMatch(name -> name.matches("(io/lockstep|jcuda|com/sun/jna|lib)/.*"));
     assertThat(sparks).anyMatch(jar -> jar.contains("spark-core"));
     for (String jar : sparks) {
-      assertThat(entries(Path.of(jar)).stream().filter(name -> name.matches("(jcuda|com/sun/jna)/.*")))
+      assertThat(
+              entries(Path.of(jar)).stream().filter(name -> name.matches("(jcuda|com/sun/jna)/.*")))
           .as(jar)
           .isEmpty();
     }

@@ -148,7 +148,8 @@ class StandaloneTest {
 
   private static Child daemon(String name, String... arguments) throws IOException {
     List<String> all = new ArrayList<>(List.of("org.apache.spark.deploy." + name));
-    Path settings = Files.writeString(folder.resolve("daemon.conf"), "spark.master.rest.enabled false");
+    Path settings =
+        Files.writeString(folder.resolve("daemon.conf"), "spark.master.rest.enabled false");
     all.addAll(List.of("--host", "127.0.0.1", "--port", "0", "--webui-port", "0"));
     all.addAll(List.of("--properties-file", settings.toString()));
     all.addAll(List.of(arguments));

@@ -19,7 +19,8 @@ public final class UsersJob {
       System.out.println("mean " + x.columnMeans()[0]);
     }
     try (var x = lockstep.vector(rows, "id")) {
-      System.out.println("ones " + x.map(value -> value % 2).toDataFrame().where("value = 1").count());
+      System.out.println(
+          "ones " + x.map(value -> value % 2).toDataFrame().where("value = 1").count());
     }
     var totals =
         lockstep.run(

@@ -8,14 +8,10 @@ import io.lockstep.core.Buffer;
 import io.lockstep.core.CollectiveMismatchException;
 import io.lockstep.core.CommunicatorAbortedException;
 import io.lockstep.core.contract.Sample;
-import io.lockstep.core.internal.mpi.MpiInstallation;
-import io.lockstep.core.testing.Child;
 import io.lockstep.core.testing.Mpi;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -28,7 +24,8 @@ class MpiWorldTest {
 
   @Test
   void aProgramUsesItsOwnCommunicatorAndKeepsMpi() throws Exception {
-    assertThat(Mpi.run(3, Program.class, folder)).contains("rank 0 done", "rank 1 done", "rank 2 done");
+    assertThat(Mpi.run(3, Program.class, folder))
+        .contains("rank 0 done", "rank 1 done", "rank 2 done");
   }
 
   @Test

@@ -1,14 +1,14 @@
 package io.lockstep.core.testing;
 
-import io.lockstep.core.internal.comm.ThreadWorlds;
 import io.lockstep.core.LockstepException;
+import io.lockstep.core.internal.comm.ThreadWorlds;
+import io.lockstep.core.internal.mpi.MpiBackend;
+import io.lockstep.core.internal.mpi.MpiInstallation;
+import io.lockstep.core.internal.mpi.MpiSettings;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import io.lockstep.core.internal.mpi.MpiBackend;
-import io.lockstep.core.internal.mpi.MpiInstallation;
-import io.lockstep.core.internal.mpi.MpiSettings;
 
 /** Open MPI for tests. */
 public final class Mpi {

@@ -1,9 +1,9 @@
 package io.lockstep.core.internal.mpi;
 
-import io.lockstep.core.internal.comm.ThreadWorlds;
 import io.lockstep.core.LockstepException;
 import io.lockstep.core.ReduceOp;
 import io.lockstep.core.contract.Sample;
+import io.lockstep.core.internal.comm.ThreadWorlds;
 import io.lockstep.core.internal.comm.World;
 import io.lockstep.core.internal.memory.MemoryPool;
 import io.lockstep.core.internal.memory.RankMemory;
