@@ -1,3 +1,5 @@
+import static org.rapaio.jupyter.kernel.global.Global.display;
+
 import java.awt.Color;
 import java.awt.image.BufferedImage;
 import java.util.List;
