@@ -1,6 +1,5 @@
 package io.lockstep;
 
-import io.lockstep.core.DataType;
 import io.lockstep.internal.vector.Query;
 import java.util.ArrayList;
 import java.util.List;
@@ -21,7 +20,7 @@ public final class Reduction<T> {
     this.query = query;
   }
 
-  /** Runs it: one stage from the driver, and one collective inside {@link Lockstep#run}. */
+  /** Runs it: one stage from the driver, and none inside {@link Lockstep#run}. */
   public T get() {
     return query.get();
   }
@@ -54,8 +53,7 @@ public final class Reduction<T> {
 
   /** The mean; NaN for an empty vector. */
   public static Reduction<Double> mean(DistributedVector x) {
-    double length = (double) x.length();
-    return new Reduction<>(Query.sum(doubles(x)).map(sum -> sum.doubleValue() / length));
+    return new Reduction<>(Query.mean(x));
   }
 
   /** The sample variance, which divides by n - 1; NaN for fewer than two elements. */
@@ -90,33 +88,33 @@ public final class Reduction<T> {
 
   /** The sum of the absolute values. */
   public static Reduction<Double> norm1(DistributedVector x) {
-    return new Reduction<>(Query.sum(doubles(x).abs()).map(Number::doubleValue));
+    return new Reduction<>(Query.norm1(x));
   }
 
   /** The square root of the sum of the squares. */
   public static Reduction<Double> norm2(DistributedVector x) {
-    return new Reduction<>(
-        Query.dot(doubles(x), doubles(x)).map(sum -> Math.sqrt(sum.doubleValue())));
+    return new Reduction<>(Query.norm2(x));
   }
 
   /** The greatest absolute value; 0 for an empty vector. */
   public static Reduction<Double> normInf(DistributedVector x) {
-    return x.length() == 0 ? sum(x) : max(doubles(x).abs());
+    return new Reduction<>(Query.normInf(x));
   }
 
   /** How many elements are not zero. */
   public static Reduction<Long> count(DistributedVector x) {
-    return new Reduction<>(Query.sum(x.notEqual(0)).map(Number::longValue));
+    return new Reduction<>(Query.count(x));
   }
 
   /** Whether some element is not zero. */
   public static Reduction<Boolean> any(DistributedVector x) {
-    return new Reduction<>(count(x).query.map(count -> count > 0));
+    return new Reduction<>(Query.count(x).map(count -> count > 0));
   }
 
   /** Whether no element is zero. */
   public static Reduction<Boolean> all(DistributedVector x) {
-    return new Reduction<>(count(x.not()).query.map(zeros -> zeros == 0));
+    long length = x.length();
+    return new Reduction<>(Query.count(x).map(count -> count == length));
   }
 
   /**
@@ -126,9 +124,5 @@ public final class Reduction<T> {
   public static Reduction<long[]> histogram(
       DistributedVector x, double low, double high, int bins) {
     return new Reduction<>(Query.histogram(x, low, high, bins));
-  }
-
-  private static DistributedVector doubles(DistributedVector x) {
-    return x.cast(DataType.FLOAT64);
   }
 }

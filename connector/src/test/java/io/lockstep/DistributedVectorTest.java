@@ -13,6 +13,7 @@ import io.lockstep.core.DataType;
 import io.lockstep.core.MemoryLimitException;
 import io.lockstep.core.internal.memory.LiveBuffers;
 import io.lockstep.core.internal.memory.MemoryPool;
+import io.lockstep.core.internal.vector.Expr;
 import io.lockstep.examples.ConjugateGradients;
 import io.lockstep.internal.Session;
 import io.lockstep.internal.run.RankScope;
@@ -306,6 +307,76 @@ class DistributedVectorTest {
   }
 
   @Test
+  void aRebuildMakesEachClosedOperandOnceAndKeepsFewAtATime() {
+    int steps = 12;
+    DistributedVector older = lockstep.full(1 << 18, 0L);
+    DistributedVector newer = lockstep.full(1 << 18, 1L);
+    for (int i = 0; i < steps; i++) {
+      DistributedVector next = newer.plus(older).materialize();
+      older.close();
+      older = newer;
+      newer = next;
+    }
+    older.close();
+    try (var fibonacci = newer) {
+      spark.conf().set("spark.lockstep.ranksPerExecutor", 2);
+      lockstep.run(comm -> 0);
+      spark.conf().set("spark.lockstep.memory.host", "12m");
+      int before = jobsSoFar();
+
+      assertThat(fibonacci.getLong(0)).isEqualTo(233);
+      assertThat(jobsSoFar() - before).isEqualTo(steps + 3);
+    }
+  }
+
+  @Test
+  void aLineageKeepsNoDroppedOperandAndStillRebuilds() {
+    try (var sorted = lockstep.vector(new long[] {3, 1, 2}).shift(1).sort()) {
+      collectGarbageDownTo(24);
+      spark.conf().set("spark.lockstep.ranksPerExecutor", 2);
+
+      assertThat(sorted.toLongArray()).containsExactly(0, 1, 3);
+      assertThat(liveBytes()).isEqualTo(24);
+    }
+  }
+
+  @Test
+  @SuppressWarnings("UnusedVariable") // The nulls drop the references.
+  void anExpressionKeepsItsDroppedOperand() {
+    DistributedVector x = lockstep.full(3, 1L);
+    x.assign(x.plus(1));
+    for (int i = 0; i < 200; i++) x = x.plus(1);
+    Reduction<Long> sum = Reduction.longSum(x);
+    x = null;
+    System.gc();
+
+    assertThat(sum.get()).isEqualTo(606);
+    sum = null;
+    collectGarbageDownTo(0);
+  }
+
+  @Test
+  void reducingTheLongestExpressionStoresNothing() {
+    try (var start = lockstep.full(4, 1.0)) {
+      DistributedVector x = start;
+      for (int i = 1; i < Expr.MAX_SIZE; i++) x = x.negate();
+      int before = jobsSoFar();
+
+      assertThat(
+              Reduction.<Object>together(
+                      Reduction.norm1(x),
+                      Reduction.histogram(x, -1, 1, 2),
+                      Reduction.norm2(x),
+                      Reduction.normInf(x),
+                      Reduction.dot(x, x),
+                      Reduction.all(x))
+                  .get())
+          .containsExactly(4.0, new long[] {4, 0}, 2.0, 1.0, 4.0, true);
+      assertThat(jobsSoFar() - before).isEqualTo(1);
+    }
+  }
+
+  @Test
   void whatCannotBeRebuiltSaysWhy() {
     JavaRDD<Long> clock = spark.range(3).javaRDD().map(id -> System.nanoTime());
     try (var unsteady = lockstep.vector(clock, INT64);
@@ -345,12 +416,7 @@ class DistributedVectorTest {
   @Test
   void aDroppedVectorIsFreedLater() {
     assertThat(lockstep.full(100, 1.0).length()).isEqualTo(100);
-    Sparks.await(
-        "the vector is freed",
-        () -> {
-          System.gc();
-          return liveBytes() == 0;
-        });
+    collectGarbageDownTo(0);
   }
 
   @Test
@@ -404,6 +470,15 @@ class DistributedVectorTest {
       assertThatThrownBy(() -> lockstep.run(comm -> closed.sum()))
           .hasMessageContaining("it is closed");
     }
+  }
+
+  private static void collectGarbageDownTo(long bytes) {
+    Sparks.await(
+        "the dropped vectors are freed",
+        () -> {
+          System.gc();
+          return liveBytes() == bytes;
+        });
   }
 
   private static String text(Buffer buffer) {

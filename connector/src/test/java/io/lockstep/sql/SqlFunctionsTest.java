@@ -232,18 +232,14 @@ class SqlFunctionsTest extends SqlContract {
   }
 
   @Test
-  void sparksOwnVectorFunctionsKeepTheirTypesNullsAndErrors() {
-    assumeTrue(queries.spark.catalog().functionExists("vector_sum"), "Needs Spark 4.2");
-    String sql =
-        "SELECT id % 3, vector_sum(v), vector_avg(v) FROM (SELECT id, IF(id % 3 = 0, NULL, array(float(id), nullif(float(id % 4), 1))) v FROM range(0, 24, 1, 4)) GROUP BY 1";
-    String ragged = "SELECT vector_sum(array_repeat(1f, int(id) + 1)) FROM range(0, 2, 1, 1)";
+  void aVectorTooWideToSerializeIsRefused() {
+    Row row = RowFactory.create(Vectors.sparse(1 << 26, new int[] {0}, new double[] {1}));
+    Dataset<Row> wide =
+        queries.spark.createDataFrame(
+            List.of(row), new StructType().add("v", SQLDataTypes.VectorType()));
 
-    assertThat(queries.byCollective(sql))
-        .hasSize(3)
-        .allSatisfy(
-            row -> assertThat(row.schema()).isEqualTo(queries.bySpark(sql).get(0).schema()));
-    assertSame(queries.byCollective(sql), queries.bySpark(sql));
-    assertThatThrownBy(() -> queries.spark.sql(ragged).collect())
-        .hasMessageContaining("VECTOR_DIMENSION_MISMATCH");
+    assertThatThrownBy(() -> wide.agg(VectorFunctions.vecVar(col("v"))).collect())
+        .hasMessageContaining(
+            "vec_var found a vector of length 67108864, and the limit is 64000000");
   }
 }

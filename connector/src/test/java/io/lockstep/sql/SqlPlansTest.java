@@ -185,6 +185,18 @@ class SqlPlansTest {
   }
 
   @Test
+  void sessionWindowsAreMergedBySparksPlan() {
+    Dataset<Row> query =
+        spark.sql(
+            "SELECT count(*), vec_sum(v)[0] FROM t WHERE id < 3 OR id > 597"
+                + " GROUP BY k >= 0, session_window(timestamp_seconds(id), '5 seconds')");
+
+    assertSame(
+        query.collectAsList(), List.of(RowFactory.create(3L, 3.0), RowFactory.create(2L, 1197.0)));
+    assertThat(plan(query)).doesNotContain(NODE).contains("it groups by a session window");
+  }
+
+  @Test
   void aStreamKeepsItsStateBetweenBatches(@TempDir Path folder) throws Exception {
     String source = folder.resolve("source").toString();
     spark.table("t").write().parquet(source);

@@ -7,6 +7,7 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
+import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
@@ -100,9 +101,7 @@ public final class InputFiles {
   }
 
   static String rootMessage(Throwable failure) {
-    Throwable cause = failure.getCause();
-    return cause == null
-        ? Objects.requireNonNullElse(failure.getMessage(), failure.toString())
-        : rootMessage(cause);
+    Throwable root = ExceptionUtils.getRootCause(failure);
+    return Objects.requireNonNullElse(root.getMessage(), root.toString());
   }
 }

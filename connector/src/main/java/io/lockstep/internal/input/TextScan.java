@@ -9,9 +9,11 @@ import java.io.Serializable;
 import java.io.UncheckedIOException;
 import java.net.URI;
 import java.nio.charset.Charset;
+import java.util.Collections;
 import java.util.Iterator;
-import java.util.NoSuchElementException;
+import java.util.Objects;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.io.compress.CompressionCodec;
@@ -58,8 +60,8 @@ record TextScan(
 
   /** The rows of one whole file. */
   Iterator<Row> file(Path path) {
-    return new Pull<>(
-        new Supplier<>() {
+    return pull(
+        new Supplier<@Nullable Row>() {
           private final Lines lines = lines(path);
           private Layout.@Nullable Records records;
 
@@ -80,7 +82,7 @@ record TextScan(
 
   /** The rows of a partition, from its lines: their bytes, their file and their split's offset. */
   Iterator<Row> splits(Iterator<Row> input) {
-    return new Pull<>(new Splits(input));
+    return pull(new Splits(input));
   }
 
   /** Opens a file until the task ends. */
@@ -120,7 +122,7 @@ record TextScan(
     private @Nullable Row ahead;
     private String file = "";
     private long offset;
-    private Lines lines = new Lines(file, new Pull<>(() -> null), false);
+    private Lines lines = new Lines(file, Collections.emptyIterator(), false);
     private Layout.Records records = () -> null;
 
     Splits(Iterator<Row> input) {
@@ -138,7 +140,7 @@ record TextScan(
           }
           file = first.getString(1);
           offset = first.getLong(2);
-          lines = new Lines(file, new Pull<>(this::lineOfSplit), assumedUtf8);
+          lines = new Lines(file, pull(this::lineOfSplit), assumedUtf8);
           records = offset == 0 ? layout.fromStart(lines, false) : layout.fromMiddle(lines);
           record = records.next();
         }
@@ -173,32 +175,7 @@ record TextScan(
   }
 
   /** An iterator over what a source supplies until its first null. */
-  private static final class Pull<T> implements Iterator<T> {
-    private final Supplier<@Nullable T> source;
-    private @Nullable T ahead;
-    private boolean ended;
-
-    Pull(Supplier<@Nullable T> source) {
-      this.source = source;
-    }
-
-    @Override
-    public boolean hasNext() {
-      if (ahead == null && !ended) {
-        ahead = source.get();
-        ended = ahead == null;
-      }
-      return !ended;
-    }
-
-    @Override
-    public T next() {
-      T next = hasNext() ? ahead : null;
-      if (next == null) {
-        throw new NoSuchElementException();
-      }
-      ahead = null;
-      return next;
-    }
+  private static <T> Iterator<T> pull(Supplier<@Nullable T> source) {
+    return Stream.generate(source).takeWhile(Objects::nonNull).iterator();
   }
 }

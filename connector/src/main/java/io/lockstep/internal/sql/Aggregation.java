@@ -29,12 +29,6 @@ record Aggregation(
     return aggregates.stream().filter(Aggregation::isVector).toList();
   }
 
-  boolean hasSparksOwnVectors() {
-    return aggregates.stream()
-        .flatMap(aggregate -> VectorCall.of(aggregate.aggregateFunction()).stream())
-        .anyMatch(call -> call.dialect() == Dialect.SPARK);
-  }
-
   /** The aggregates of ordinary columns. */
   List<AggregateExpression> scalars() {
     return aggregates.stream().filter(aggregate -> !isVector(aggregate)).toList();

@@ -13,6 +13,8 @@ import java.util.Set;
 import org.apache.spark.SparkContext;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.NamedExpression;
+import org.apache.spark.sql.catalyst.expressions.SessionWindow;
 import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateExpression;
 import org.apache.spark.sql.catalyst.expressions.aggregate.Average;
 import org.apache.spark.sql.catalyst.expressions.aggregate.Count;
@@ -81,6 +83,13 @@ public final class CollectiveStrategy extends SparkStrategy {
     }
     if (plan instanceof Window) {
       return Optional.of("it is in a window");
+    }
+    if (Scala.list(((Aggregate) plan).groupingExpressions()).stream()
+        .anyMatch(
+            key ->
+                key instanceof NamedExpression named
+                    && named.metadata().contains(SessionWindow.marker()))) {
+      return Optional.of("it groups by a session window");
     }
     for (AggregateExpression aggregate : aggregates) {
       if (aggregate.isDistinct()) {

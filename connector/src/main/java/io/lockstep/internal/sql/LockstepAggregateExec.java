@@ -4,7 +4,6 @@ import io.lockstep.barrier.internal.settings.Settings;
 import io.lockstep.barrier.internal.spark.Scala;
 import io.lockstep.core.LockstepException;
 import io.lockstep.internal.catalyst.PlanNode;
-import io.lockstep.internal.sql.fold.RaggedVectorsException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -81,11 +80,7 @@ public final class LockstepAggregateExec extends PlanNode {
               .toMillis());
       return result.rows();
     } catch (LockstepException e) {
-      // Spark's own functions have an error of their own for this, which only its plan raises.
-      boolean errorIsSparks =
-          aggregation.hasSparksOwnVectors()
-              && ExceptionUtils.indexOfType(e, RaggedVectorsException.class) >= 0;
-      if (!errorIsSparks && e.getCause() instanceof SparkException ended) {
+      if (e.getCause() instanceof SparkException ended) {
         // The query's own failure, or its cancellation: it is what Spark's plan would throw.
         return ExceptionUtils.rethrow(ended);
       }

@@ -11,6 +11,7 @@ import io.lockstep.core.internal.vector.Expr;
 import io.lockstep.core.internal.vector.Site;
 import io.lockstep.internal.Session;
 import io.lockstep.internal.run.RankScope;
+import java.lang.ref.Reference;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
@@ -57,13 +58,23 @@ final class Engine {
     return execute(session(exprs), what, exprs, prepare);
   }
 
-  /** Makes a new vector's blocks now. */
-  static Stored make(@Nullable Session session, String what, DataType type, Recipe recipe) {
+  /**
+   * Makes a new vector's blocks now.
+   *
+   * @param claimed the recipe's operands, with their claims
+   */
+  static LazyVector make(
+      @Nullable Session session,
+      String what,
+      DataType type,
+      Recipe recipe,
+      List<Expr<Input>> claimed) {
     Stored stored = Stored.of(session, what, type, recipe);
-    List<Stored> operands = recipe.operands().isEmpty() ? List.of() : pin(recipe.operands());
+    var vector = new LazyVector(stored);
+    List<Stored> operands = claimed.isEmpty() ? List.of() : pin(claimed);
     try {
       build(stored);
-      return stored;
+      return vector;
     } finally {
       operands.forEach(Stored::unpin);
     }
@@ -112,6 +123,7 @@ final class Engine {
     check(exprs);
     List<Stored> operands = inputs(exprs).stream().map(Input::stored).toList();
     operands.forEach(Stored::pin);
+    Reference.reachabilityFence(exprs);
     return operands;
   }
 
@@ -154,7 +166,7 @@ final class Engine {
       return;
     }
     Cluster cluster = session.cluster();
-    var address = new Address.OnShelf(cluster.own(stored, name), 0, name);
+    var address = new Address.OnShelf(cluster.own(stored.owner(), name), 0, name);
     try {
       stored.settle(
           Engine.<Stored.Residence>execute(

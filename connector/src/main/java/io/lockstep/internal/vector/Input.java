@@ -1,10 +1,23 @@
 package io.lockstep.internal.vector;
 
 import io.lockstep.core.LockstepException;
+import io.lockstep.core.internal.vector.Expr;
 import java.io.Serializable;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
 
-/** A stored vector as it was when an expression took it as an operand. */
-record Input(Stored stored, long version) implements Serializable {
+/**
+ * A stored vector as it was when an expression took it as an operand.
+ *
+ * @param claim the vector's blocks are kept for as long as this is reachable. Handles and their
+ *     expressions have it and recipes do not, so that a lineage keeps no dropped vector's blocks
+ */
+record Input(Stored stored, long version, @Nullable Object claim) implements Serializable {
+  /** These expressions as a recipe may keep them. */
+  static List<Expr<Input>> unclaimed(List<Expr<Input>> exprs) {
+    return exprs.stream().map(expr -> expr.withSources(Input::withoutClaim)).toList();
+  }
+
   void checkUnchanged() {
     if (stored.version() != version) {
       throw new LockstepException(
@@ -12,5 +25,13 @@ record Input(Stored stored, long version) implements Serializable {
                   + " call materialize before the change. A result that was lost with an executor must be made again.")
               .formatted(stored));
     }
+  }
+
+  private Input withoutClaim() {
+    return new Input(stored, version, null);
+  }
+
+  private Object writeReplace() {
+    return withoutClaim();
   }
 }

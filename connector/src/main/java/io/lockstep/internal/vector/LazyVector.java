@@ -27,15 +27,18 @@ final class LazyVector extends Arithmetic {
 
   private final @Nullable Stored stored;
   private final Expr<Input> expression;
+  private final transient @Nullable Object claim;
   private volatile boolean closed;
 
   LazyVector(Stored stored) {
     this.stored = stored;
-    this.expression = stored.expr();
+    this.claim = new Object();
+    this.expression = stored.claimedBy(claim);
   }
 
   private LazyVector(Expr<Input> expression) {
     this.stored = null;
+    this.claim = null;
     this.expression = expression;
   }
 
@@ -47,7 +50,7 @@ final class LazyVector extends Arithmetic {
   Expr<Input> expr() {
     if (stored != null) {
       stored.checkOpen();
-      return stored.expr();
+      return stored.expr(claim);
     }
     if (closed) {
       throw new IllegalStateException("Cannot use this expression: it is closed. Close it later.");
@@ -63,7 +66,7 @@ final class LazyVector extends Arithmetic {
     Engine.check(List.of(result));
     boolean tooLong = result.program().steps().size() > Expr.MAX_SIZE;
     return new LazyVector(
-        tooLong ? Stored.intermediate(Engine.session(List.of(result)), result).expr() : result);
+        tooLong ? Stored.intermediate(Engine.session(List.of(result)), result) : result);
   }
 
   @Override
@@ -305,7 +308,7 @@ final class LazyVector extends Arithmetic {
 
   private static DistributedVector make(
       String what, DataType type, Work.Job<Block> job, List<Expr<Input>> operands) {
-    return new LazyVector(
-        Engine.make(Engine.session(operands), what, type, new Recipe.Fixed(operands, job)));
+    var recipe = new Recipe.Fixed(Input.unclaimed(operands), job);
+    return Engine.make(Engine.session(operands), what, type, recipe, operands);
   }
 }

@@ -15,7 +15,10 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 
-/** Folds of expressions, and how their words become a result. */
+/**
+ * Folds of expressions, and how their words become a result. The steps that a fold adds never cut
+ * an expression short, since nobody could close what that would store.
+ */
 public final class Query<T> {
   private final String name;
   private final List<Expr<Input>> exprs;
@@ -62,7 +65,11 @@ public final class Query<T> {
 
   /** A {@code Double} or a {@code Long}. */
   public static Query<Number> sum(DistributedVector x) {
-    Expr<Input> values = LazyVector.exprOf(x).wide();
+    return sum(LazyVector.exprOf(x));
+  }
+
+  private static Query<Number> sum(Expr<Input> terms) {
+    Expr<Input> values = terms.wide();
     return of(
         "sum",
         values,
@@ -75,13 +82,38 @@ public final class Query<T> {
 
   /** The sum of the products, each taken in a double or a long. */
   public static Query<Number> dot(DistributedVector x, DistributedVector y) {
-    return sum(wide(x).times(wide(y)));
+    return sum(LazyVector.exprOf(x).wide().with(Op.MULTIPLY, ((LazyVector) x).operand(y).wide()));
+  }
+
+  public static Query<Double> mean(DistributedVector x) {
+    double length = (double) x.length();
+    return sum(doubles(x)).map(sum -> sum.doubleValue() / length);
+  }
+
+  public static Query<Double> norm1(DistributedVector x) {
+    return sum(doubles(x).apply(Op.ABS)).map(Number::doubleValue);
+  }
+
+  public static Query<Double> norm2(DistributedVector x) {
+    Expr<Input> values = doubles(x);
+    return sum(values.with(Op.MULTIPLY, values)).map(sum -> Math.sqrt(sum.doubleValue()));
+  }
+
+  public static Query<Double> normInf(DistributedVector x) {
+    return x.length() == 0
+        ? norm1(x)
+        : maximum(doubles(x).apply(Op.ABS)).map(greatest -> greatest.value().doubleValue());
+  }
+
+  /** How many elements are not zero. */
+  public static Query<Long> count(DistributedVector x) {
+    return sum(LazyVector.exprOf(x).truth()).map(Number::longValue);
   }
 
   public static Query<Double> variance(DistributedVector x) {
     return of(
         "variance",
-        LazyVector.exprOf(x).cast(DataType.FLOAT64),
+        doubles(x),
         Fold.MOMENTS,
         words -> words[0] < 2 ? Double.NaN : longBitsToDouble(words[2]) / (double) (words[0] - 1));
   }
@@ -101,12 +133,12 @@ public final class Query<T> {
 
   public static Query<Extreme> maximum(DistributedVector x) {
     Limits.checkNotEmpty(x.length(), "maximum");
-    DataType type = x.type();
-    return of(
-        "maximum",
-        LazyVector.exprOf(x).maximumKey(),
-        Fold.LEAST,
-        words -> extreme(type, ~words[0], words));
+    return maximum(LazyVector.exprOf(x));
+  }
+
+  private static Query<Extreme> maximum(Expr<Input> values) {
+    DataType type = values.type();
+    return of("maximum", values.maximumKey(), Fold.LEAST, words -> extreme(type, ~words[0], words));
   }
 
   public static Query<long[]> histogram(DistributedVector x, double low, double high, int bins) {
@@ -116,7 +148,7 @@ public final class Query<T> {
           "A histogram cannot go from %s to %s. Give finite bounds, the lower one first."
               .formatted(low, high));
     }
-    Expr<Input> value = LazyVector.exprOf(x).cast(DataType.FLOAT64);
+    Expr<Input> value = doubles(x);
     Expr<Input> inside =
         value
             .beside(low)
@@ -136,8 +168,8 @@ public final class Query<T> {
         words -> words);
   }
 
-  private static DistributedVector wide(DistributedVector x) {
-    return x.cast(x.type().isFloatingPoint() ? DataType.FLOAT64 : DataType.INT64);
+  private static Expr<Input> doubles(DistributedVector x) {
+    return LazyVector.exprOf(x).cast(DataType.FLOAT64);
   }
 
   /** The keys of NaN, {@code Long.MIN_VALUE} and its complement, decode to NaN as they are. */

@@ -129,6 +129,6 @@ public record Sources(Session session) {
   }
 
   private DistributedVector make(String what, DataType type, Recipe recipe) {
-    return new LazyVector(Engine.make(session, what, type, recipe));
+    return Engine.make(session, what, type, recipe, List.of());
   }
 }

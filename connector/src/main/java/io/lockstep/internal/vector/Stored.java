@@ -14,11 +14,13 @@ import io.lockstep.internal.run.Captures;
 import io.lockstep.internal.run.RankScope;
 import java.io.NotSerializableException;
 import java.io.Serializable;
+import java.lang.ref.WeakReference;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -27,12 +29,14 @@ import org.jspecify.annotations.Nullable;
  */
 final class Stored implements Captured, Serializable {
   private static final long serialVersionUID = 1L;
+  private static final AtomicLong SERIALS = new AtomicLong();
 
   /** The ranks that hold the blocks, as the driver knows them. */
   record Residence(long owner, List<Long> tokens, Distribution distribution, Placement placement)
       implements Serializable {}
 
   private final transient @Nullable Session session;
+  private final transient long serial = SERIALS.incrementAndGet();
   private final String name;
   private final DataType type;
 
@@ -47,6 +51,8 @@ final class Stored implements Captured, Serializable {
   private @Nullable Extent extent;
   private long version;
   private boolean closed;
+  private transient WeakReference<Object> claim = new WeakReference<>(null);
+  private transient @Nullable Object claimWhilePinned;
   private transient int pins;
   private transient boolean unwanted;
 
@@ -69,16 +75,17 @@ final class Stored implements Captured, Serializable {
         session, "the vector '%s' from %s".formatted(what, CallSite.find()), type, false, recipe);
   }
 
-  static Stored intermediate(@Nullable Session session, Expr<Input> expr) {
+  /** An expression of one step, which stands for a long one and keeps its operands. */
+  static Expr<Input> intermediate(@Nullable Session session, Expr<Input> expr) {
     Recipe recipe =
         new Recipe.Fixed(
-            List.of(expr),
+            Input.unclaimed(List.of(expr)),
             work -> work.first().compute(work.first().distribution(), work.first().placement()));
     var stored =
         new Stored(
             session, "the long expression from " + CallSite.find(), expr.type(), true, recipe);
     stored.extent = Extent.of(expr);
-    return stored;
+    return stored.claimedBy(expr.sources());
   }
 
   @Nullable Session sessionIfOnDriver() {
@@ -92,6 +99,11 @@ final class Stored implements Captured, Serializable {
 
   DataType type() {
     return type;
+  }
+
+  /** Higher than those of its operands. */
+  long serial() {
+    return serial;
   }
 
   boolean isIntermediate() {
@@ -110,8 +122,21 @@ final class Stored implements Captured, Serializable {
     return residence;
   }
 
-  Expr<Input> expr() {
-    return Expr.input(new Input(this, version()), type);
+  /**
+   * The first expression of a new vector, with the {@linkplain Input#claim claim} to its blocks.
+   */
+  synchronized Expr<Input> claimedBy(Object claimant) {
+    claim = new WeakReference<>(claimant);
+    return expr(claimant);
+  }
+
+  Expr<Input> expr(@Nullable Object claimant) {
+    return Expr.input(new Input(this, version(), claimant), type);
+  }
+
+  /** The object whose garbage collection frees the blocks that are about to be made. */
+  synchronized Object owner() {
+    return Objects.requireNonNullElse(claim.get(), this);
   }
 
   synchronized List<Input> inputs() {
@@ -216,12 +241,21 @@ final class Stored implements Captured, Serializable {
 
   @Override
   public synchronized void pin() {
-    pins++;
+    if (pins++ == 0 && session != null) {
+      claimWhilePinned = claim.get();
+      if (claimWhilePinned == null) {
+        // Only a recipe can still name it, and the cluster frees its blocks.
+        closed = true;
+        residence = null;
+      }
+    }
   }
 
   @Override
   public synchronized void unpin() {
-    pins--;
+    if (--pins == 0) {
+      claimWhilePinned = null;
+    }
     dropIfUnwanted();
   }
 

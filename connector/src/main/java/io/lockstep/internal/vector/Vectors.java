@@ -60,7 +60,8 @@ public final class Vectors {
    */
   public static DistributedVector make(
       Session session, String what, DataType type, Maker maker, DistributedVector... operands) {
-    List<Expr<Input>> exprs = Arrays.stream(operands).map(LazyVector::exprOf).toList();
+    List<Expr<Input>> claimed = Arrays.stream(operands).map(LazyVector::exprOf).toList();
+    List<Expr<Input>> exprs = Input.unclaimed(claimed);
     var recipe =
         new Recipe() {
           @Override
@@ -81,7 +82,7 @@ public final class Vectors {
           }
         };
     exprs.forEach(expr -> checkSession(session, expr));
-    return new LazyVector(Engine.make(session, what, type, recipe));
+    return Engine.make(session, what, type, recipe, claimed);
   }
 
   /** Inside a rank's function: the vector that takes over this rank's block. */

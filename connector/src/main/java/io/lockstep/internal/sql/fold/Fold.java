@@ -11,8 +11,8 @@ import org.jspecify.annotations.Nullable;
  * and their width. Not thread-safe.
  */
 public final class Fold {
-  /** Keeps a serialized fold within one Java array. */
-  public static final int MAX_WIDTH = 1 << 26;
+  /** Keeps the four planes of a serialized variance within one Java array. */
+  private static final int MAX_WIDTH = 64_000_000;
 
   public static final int SHAPE_BYTES = Long.BYTES + Integer.BYTES;
 
@@ -130,7 +130,10 @@ public final class Fold {
       return;
     }
     if (count > 0 && length != width) {
-      throw new RaggedVectorsException(statistic, width, length);
+      throw new IllegalArgumentException(
+          "%s found vectors of lengths %d and %d in one group. Pad them, filter by size, or group by size too."
+              .formatted(
+                  statistic.functionName(), Math.min(width, length), Math.max(width, length)));
     }
     if (length > MAX_WIDTH) {
       throw new IllegalArgumentException(

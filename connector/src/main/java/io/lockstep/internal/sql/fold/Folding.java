@@ -1,7 +1,9 @@
 package io.lockstep.internal.sql.fold;
 
 import io.lockstep.core.Communicator;
+import io.lockstep.core.DataType;
 import io.lockstep.core.ReduceOp;
+import io.lockstep.core.internal.vector.Keys;
 import java.util.Arrays;
 
 /**
@@ -52,9 +54,9 @@ enum Folding {
       comm.allReduce(planes[0], ReduceOp.SUM);
       // MIN on doubles would let a NaN win.
       long[] ordered = new long[planes[1].length];
-      Arrays.setAll(ordered, i -> flipNegative(Double.doubleToLongBits(planes[1][i])));
+      Arrays.setAll(ordered, i -> Keys.of(planes[1][i]));
       comm.allReduce(ordered, ReduceOp.MIN);
-      Arrays.setAll(planes[1], i -> Double.longBitsToDouble(flipNegative(ordered[i])));
+      Arrays.setAll(planes[1], i -> Keys.toDouble(ordered[i], DataType.FLOAT64));
     }
   },
 
@@ -172,10 +174,5 @@ enum Folding {
 
   private static void addTo(double[] sums, double[] more) {
     for (int i = 0; i < sums.length; i++) sums[i] += more[i];
-  }
-
-  /** Turns a double's bits into a long of the same order, and back. */
-  private static long flipNegative(long bits) {
-    return bits < 0 ? bits ^ Long.MAX_VALUE : bits;
   }
 }

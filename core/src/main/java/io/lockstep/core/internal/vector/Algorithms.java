@@ -1,26 +1,40 @@
 package io.lockstep.core.internal.vector;
 
+import io.lockstep.core.Communicator;
 import io.lockstep.core.DataType;
 import io.lockstep.core.Placement;
-import java.nio.LongBuffer;
+import io.lockstep.core.ReduceOp;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 
 /** Reductions, prefix sums and filters over all ranks. Every method is a collective. */
 public final class Algorithms {
   private Algorithms() {}
 
-  /** Each formula's fold, in one collective. All ranks merge in rank order, to the same bits. */
+  /**
+   * Each formula's fold. All ranks gather the words and merge them in rank order, to the same bits.
+   * Counts are added up instead, since every rank's bins might not fit in one heap.
+   */
   public static List<long[]> reduce(List<Formula> formulas, List<Fold> folds) {
-    LongBuffer mine = LongBuffer.allocate(folds.stream().mapToInt(Fold::words).sum());
-    for (int i = 0; i < folds.size(); i++) mine.put(formulas.get(i).foldShare(folds.get(i)));
-    long[] all = formulas.get(0).site().comm().allGather(mine.array());
+    Communicator comm = formulas.get(0).site().comm();
     List<long[]> totals = new ArrayList<>();
+    List<Integer> gathered = new ArrayList<>();
+    for (int i = 0; i < folds.size(); i++) {
+      totals.add(formulas.get(i).foldShare(folds.get(i)));
+      if (folds.get(i).kind() == Fold.Kind.COUNTS) {
+        comm.allReduce(totals.get(i), ReduceOp.SUM);
+      } else {
+        gathered.add(i);
+      }
+    }
+    long[] mine = gathered.stream().map(totals::get).flatMapToLong(Arrays::stream).toArray();
+    long[] all = comm.allGather(mine);
     int offset = 0;
-    for (Fold fold : folds) {
-      long[] total = fold.empty();
-      for (int at = offset; at < all.length; at += mine.capacity()) fold.merge(total, all, at);
-      totals.add(total);
+    for (int i : gathered) {
+      Fold fold = folds.get(i);
+      totals.set(i, fold.empty());
+      for (int at = offset; at < all.length; at += mine.length) fold.merge(totals.get(i), all, at);
       offset += fold.words();
     }
     return totals;

@@ -11,6 +11,7 @@ import java.util.ArrayList;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.SplittableRandom;
+import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -179,6 +180,23 @@ public final class Expr<S extends Serializable> implements Serializable {
     List<S> sources = new ArrayList<>();
     flatten(new IdentityHashMap<>(), new ArrayList<>(), sources);
     return sources;
+  }
+
+  /** The same expression over other sources. */
+  public Expr<S> withSources(UnaryOperator<S> replace) {
+    return withSources(replace, new IdentityHashMap<>());
+  }
+
+  private Expr<S> withSources(UnaryOperator<S> replace, IdentityHashMap<Expr<S>, Expr<S>> done) {
+    Expr<S> copy = done.get(this);
+    if (copy == null) {
+      List<Expr<S>> copies =
+          arguments.stream().map(each -> each.withSources(replace, done)).toList();
+      copy =
+          new Expr<>(op, type, copies, word, source == null ? null : replace.apply(source), lambda);
+      done.put(this, copy);
+    }
+    return copy;
   }
 
   public Program program() {

@@ -8,7 +8,7 @@ import io.lockstep.core.DataType;
 public final class Keys {
   private Keys() {}
 
-  static long of(double value) {
+  public static long of(double value) {
     return flip(Double.doubleToLongBits(value));
   }
 

@@ -83,6 +83,17 @@ KERNEL count_digits(const T* keys, i64 n, i64 shift, i64* counts) {
   for (int digit = lane(); digit < DIGITS; digit += 32) counts[digit * warps() + warp()] = mine[digit];
 }
 
+// The lanes that have this one's digit, which may be DIGITS. __match_any_sync would need sm_70.
+INLINE unsigned lanes_with(int digit) {
+  unsigned alike = ALL_LANES;
+#pragma unroll
+  for (int bit = 1; bit <= DIGITS; bit *= 2) {
+    unsigned set = __ballot_sync(ALL_LANES, digit & bit);
+    alike &= digit & bit ? set : ~set;
+  }
+  return alike;
+}
+
 // One stable pass of a radix sort. `ends` is the running sum of count_digits' counts.
 KERNEL scatter_digits(const T* keys, i64 n, i64 shift, const i64* ends, T* out) {
   __shared__ i64 all[8][DIGITS];
@@ -95,7 +106,7 @@ KERNEL scatter_digits(const T* keys, i64 n, i64 shift, const i64* ends, T* out) 
   STRETCH(i, n) {
     T key = i < n ? keys[i] : (T)0;
     int digit = i < n ? digit_of(key, shift) : DIGITS;
-    unsigned alike = __match_any_sync(ALL_LANES, digit);
+    unsigned alike = lanes_with(digit);
     int before = __popc(alike & lanes_before());
     if (i < n) out[next[digit] + before] = key;
     __syncwarp();
