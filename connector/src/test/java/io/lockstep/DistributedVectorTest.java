@@ -1,5 +1,9 @@
 package io.lockstep;
 
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 import static io.lockstep.core.DataType.FLOAT32;
 import static io.lockstep.core.DataType.INT32;
 import static io.lockstep.core.DataType.INT64;
@@ -34,7 +38,9 @@ import org.junit.jupiter.api.io.TempDir;
 
 /** Vectors as the driver uses them, on three ranks. */
 class DistributedVectorTest {
-  private static SparkSession spark;
+  private static final Semaphore STALLED = new Semaphore(0);
+ private static final Semaphore RESUMED = new Semaphore(0);
+ private static SparkSession spark;
   private static Lockstep lockstep;
 
   @BeforeAll
@@ -99,8 +105,7 @@ class DistributedVectorTest {
               x.cos(),
               x.tan(),
               x.tanh(),
-              x.pow(3),
-              x.pow(x),
+              x.pow(3), x.times(1 << 20).pow(2), x.pow(x),
               x.negate(),
               x.and(x.not()),
               x.or(x.not()),
@@ -119,8 +124,7 @@ class DistributedVectorTest {
                 Math.sin(2),
                 Math.cos(2),
                 Math.tan(2),
-                Math.tanh(2),
-                8,
+                Math.tanh(2), 8, 0x1p42,
                 4,
                 -2,
                 0,
@@ -413,6 +417,35 @@ class DistributedVectorTest {
     }
   }
 
+  @ParameterizedTest(name = "inside run: {0}")
+  @ValueSource(booleans = {false, true})
+  void closingAfterACancellationLeavesABlockToTheKernelThatStillReadsIt(boolean insideRun)
+      throws Exception {
+    try (var x = lockstep.full(1, 1.0)) {
+      DistributedVector slow = x.map(DistributedVectorTest::stall);
+      var running =
+          CompletableFuture.supplyAsync(
+              () -> insideRun ? lockstep.run(comm -> slow.sum()).get(0) : slow.sum());
+      assertThat(STALLED.tryAcquire(1, TimeUnit.MINUTES)).isTrue();
+      spark.sparkContext().cancelAllJobs();
+      assertThatThrownBy(() -> running.get(1, TimeUnit.MINUTES)).hasMessageContaining("cancelled");
+    }
+    try {
+      assertThat(liveBytes()).isEqualTo(Double.BYTES);
+    } finally {
+      RESUMED.release();
+    }
+    Sparks.await("the block is freed", () -> liveBytes() == 0);
+  }
+
+  @Test
+  void aReductionThatOneRankSkipsIsReportedAtTheUsersLine() {
+    try (var x = lockstep.full(3, 1)) {
+      assertThatThrownBy(() -> lockstep.run(comm -> comm.rank() == 0 ? 0 : x.sum()))
+          .hasMessageContainingAll("Ranks disagree", "at DistributedVectorTest.java");
+    }
+  }
+
   @Test
   void aDroppedVectorIsFreedLater() {
     assertThat(lockstep.full(100, 1.0).length()).isEqualTo(100);
@@ -470,6 +503,13 @@ class DistributedVectorTest {
       assertThatThrownBy(() -> lockstep.run(comm -> closed.sum()))
           .hasMessageContaining("it is closed");
     }
+  }
+
+  /** Like a kernel, it takes no notice of a cancellation. */
+  private static double stall(double value) {
+    STALLED.release();
+    RESUMED.acquireUninterruptibly();
+    return value;
   }
 
   private static void collectGarbageDownTo(long bytes) {

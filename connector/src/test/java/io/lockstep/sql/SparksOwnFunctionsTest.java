@@ -57,6 +57,16 @@ class SparksOwnFunctionsTest {
   }
 
   @Test
+  void theCollectiveRunsWhenSparkBypassesPartialAggregation() {
+    String sql =
+        "SELECT id % 3, vec_sum(array(id)), vector_sum(array(1F)), sum(id) FILTER (WHERE id > 9) FROM range(0, 64, 1, 4) GROUP BY 1";
+
+    queries.with(
+        Map.of("spark.sql.execution.bypassPartialAggregation", "true"),
+        () -> assertThat(queries.byBoth(sql)).hasSize(3));
+  }
+
+  @Test
   void floatsAddUpAsDoubles() {
     Row sum =
         queries.byCollective("SELECT vector_sum(array(1F)) FROM range(0, 20000000, 1, 1)").get(0);

@@ -1,5 +1,9 @@
 package io.lockstep.internal.bench;
 
+import java.util.Objects;
+import io.lockstep.DistributedVector;
+import io.lockstep.core.internal.memory.MemoryPool;
+import io.lockstep.internal.run.RankScope;
 import io.lockstep.DistributedMatrix;
 import io.lockstep.barrier.internal.executor.Rank;
 import io.lockstep.core.DataType;
@@ -17,9 +21,10 @@ import java.util.List;
 import java.util.Map;
 import org.apache.commons.math3.stat.descriptive.DescriptiveStatistics;
 
-/** The cases of {@code bench reduce} that need a GPU. */
+/** The cases that need a GPU. */
 final class GpuCases {
-  private static final int WIDTH = 256;
+  private static final String COPY = "the same bytes at copy bandwidth";
+ private static final int WIDTH = 256;
   private static final int SEGMENT_ROWS = 8192;
   private static final long SEGMENT_BYTES = (long) SEGMENT_ROWS * WIDTH * Float.BYTES;
 
@@ -44,7 +49,7 @@ final class GpuCases {
         new CaseResult(
             "gpu-kernel",
             figures[0],
-            "the same bytes at copy bandwidth",
+            COPY,
             figures[1],
             (long) figures[2],
             Map.of()));
@@ -69,6 +74,50 @@ final class GpuCases {
               .cleaningUp(() -> loaded.remove(0).close())
               .run(3, 7));
     }
+  }
+
+  /** Generated kernels on 1 GiB vectors. A speedup is a share of the copy bandwidth. */
+  static List<CaseResult> vectors(Bench bench) {
+    if (!hasGpu(bench)) {
+      return List.of();
+    }
+    long length = (long) bench.scaled(1 << 27) * bench.lockstep().run(comm -> true).size();
+    try (var x = bench.lockstep().full(length, 3.0);
+        var y = bench.lockstep().full(length, 1.0);
+        var z = bench.lockstep().full(length, 0.0)) {
+      DistributedVector sum = x.times(2).plus(y);
+      double[] times =
+          bench
+              .lockstep()
+              .run(
+                  comm -> {
+                    long bytes = z.block().values().length() * Double.BYTES;
+                    MemoryPool pool = RankScope.current().rank().pool();
+                    return new double[] {
+                      medianMs(pool, () -> z.assign(sum)),
+                      medianMs(pool, sum.pow(2)::sum),
+                      1e3 * bytes / GpuMeasurements.copyBandwidth(pool, bytes)
+                    };
+                  })
+              .get(0);
+      long wrongSum = sum.pow(2).sum() == 49.0 * length ? 0 : 1;
+      return List.of(
+          new CaseResult("gpu-element-wise", times[0], COPY, 3 * times[2], z.notEqual(7).count(), Map.of()),
+          new CaseResult("gpu-reduction", times[1], COPY, 2 * times[2], wrongSum, Map.of()));
+    }
+  }
+
+  /** Calls go back to back, as the copies do that they are compared with. */
+  private static double medianMs(MemoryPool pool, Runnable work) {
+    int calls = 8;
+    var times = new DescriptiveStatistics();
+    for (int round = 0; round < 11; round++) {
+      long start = System.nanoTime();
+      for (int call = 0; call < calls; call++) work.run();
+      Objects.requireNonNull(pool.device()).synchronize();
+      times.addValue((System.nanoTime() - start) / 1e6 / calls);
+    }
+    return times.getPercentile(50);
   }
 
   private static boolean hasGpu(Bench bench) {

@@ -27,7 +27,8 @@ final class VectorsSuite {
         .add("dot", bench -> List.of(dot(bench)))
         .add("fused", bench -> List.of(fused(bench)))
         .add("sort", bench -> List.of(sort(bench)))
-        .add("covariance", bench -> List.of(CovarianceCase.run(bench)));
+        .add("covariance", bench -> List.of(CovarianceCase.run(bench)))
+.add("gpu-vectors", GpuCases::vectors);
   }
 
   private static CaseResult dot(Bench bench) {
@@ -58,8 +59,7 @@ final class VectorsSuite {
   private static CaseResult fused(Bench bench) {
     try (var x = bench.lockstep().uniform(bench.scaled(LENGTH), 1);
         var y = bench.lockstep().uniform(bench.scaled(LENGTH), 2)) {
-      DistributedVector inner = x.times(2).plus(y);
-      DistributedVector squares = inner.times(inner);
+      DistributedVector squares = x.times(2).plus(y).pow(2);
       double dot = x.dot(y);
       double expanded = 4 * x.dot(x) + 4 * dot + y.dot(y);
       warmUp(bench, squares::sum);

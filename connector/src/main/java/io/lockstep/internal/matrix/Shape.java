@@ -9,7 +9,7 @@ import java.util.List;
  *
  * @param checksum shows whether rows that were loaded again are the same
  */
-public record Shape(long rows, int width, long checksum) implements Serializable {
+record Shape(long rows, int width, long checksum) implements Serializable {
   /** The shape of all partitions together, whose widths must agree. */
   static Shape of(List<Shape> parts, VectorSource source) {
     List<Integer> widths =

@@ -64,9 +64,10 @@ public final class CollectiveStrategy extends SparkStrategy {
       return Scala.seq(
           Scala.list(sparks.apply(plan.mapExpressions(each -> remark(each, obstacle.get())))));
     }
-    // Spark's plan is a final aggregate over a partial one, with the expressions taken apart.
+    // Spark's plan has the expressions taken apart. It is a final aggregate over a partial one,
+    // unless spark.sql.execution.bypassPartialAggregation has left that out.
     var last = (BaseAggregateExec) sparks.apply(plan).head();
-    var first = (BaseAggregateExec) last.child();
+    BaseAggregateExec first = last.child() instanceof BaseAggregateExec partial ? partial : last;
     return Scala.seq(
         List.of(
             new LockstepAggregateExec(

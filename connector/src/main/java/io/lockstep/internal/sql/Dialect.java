@@ -1,7 +1,7 @@
 package io.lockstep.internal.sql;
 
 /** Whose rules a vector aggregate follows. */
-public enum Dialect {
+enum Dialect {
   /** The {@code vec_} functions: a null element is an error. */
   LOCKSTEP,
   /** Spark's {@code vector_} functions: a vector with a null is skipped, and floats stay floats. */

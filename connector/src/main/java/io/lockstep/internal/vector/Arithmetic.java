@@ -61,6 +61,11 @@ abstract class Arithmetic implements DistributedVector {
 
   @Override
   public DistributedVector pow(Number other) {
+    if (other.doubleValue() == 2) {
+      // The same values, many times sooner.
+      Expr<Input> base = type().isFloatingPoint() ? expr() : expr().cast(DataType.FLOAT64);
+      return derive(base.with(Op.MULTIPLY, base));
+    }
     return with(Op.POW, expr().beside(other));
   }
 

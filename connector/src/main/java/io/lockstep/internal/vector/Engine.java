@@ -111,7 +111,8 @@ final class Engine {
             try (Block held =
                 formerRanks.get(site.rank()) < 0
                     ? site.allocate(site.blocks(0), type, was.placement())
-                    : address.find(work.rank()).block.view()) {
+                    : address.find(work.rank()).block.view();
+ var unused = Reading.of(List.of(held))) {
               return Exchange.spread(site, held.values(), was.distribution(), formerRanks);
             }
           };
@@ -120,11 +121,14 @@ final class Engine {
 
   /** Checks the expressions' operands, and keeps them until they are unpinned. */
   static List<Stored> pin(List<Expr<Input>> exprs) {
-    check(exprs);
-    List<Stored> operands = inputs(exprs).stream().map(Input::stored).toList();
-    operands.forEach(Stored::pin);
-    Reference.reachabilityFence(exprs);
-    return operands;
+    try {
+      check(exprs);
+      List<Stored> operands = inputs(exprs).stream().map(Input::stored).toList();
+      operands.forEach(Stored::pin);
+      return operands;
+    } finally {
+      Reference.reachabilityFence(exprs);
+    }
   }
 
   /** Refuses operands that are closed, have changed, or belong to different sessions. */
@@ -207,7 +211,12 @@ final class Engine {
             layout -> {
               List<Term> terms = terms(exprs, layout);
               Work.Job<T> job = prepare.apply(layout);
-              return (rank, comm) -> job.run(new Work(rank, comm, what, terms));
+              return (rank, comm) -> {
+ var work = new Work(rank, comm, what, terms);
+ try (var unused = Reading.of(work.formulas().stream().flatMap(each -> each.inputs().stream()).toList())) {
+ return job.run(work);
+ }
+ };
             });
   }
 }

@@ -50,7 +50,9 @@ final class Pieces implements AutoCloseable {
   Region moveTo(Region target) {
     Region rest = target;
     for (Allocation piece : pieces) {
-      piece.region().copyTo(rest);
+      try (var unused = piece.use("a load")) {
+ piece.region().copyTo(rest);
+ }
       rest = rest.piece(piece.region().length(), Long.MAX_VALUE);
       piece.release();
     }

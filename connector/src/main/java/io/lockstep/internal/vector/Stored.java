@@ -173,7 +173,10 @@ final class Stored implements Captured, Serializable {
       return new Address.OnShelf(Objects.requireNonNull(residence).owner(), version, name);
     }
     if (held == null && captured != null) {
-      held = captured.find(RankScope.current().rank());
+      RankScope scope = RankScope.current();
+ Address.Held found = captured.find(scope.rank());
+ scope.own(Reading.of(List.of(found.block)));
+ held = found;
     }
     return Objects.requireNonNull(held);
   }

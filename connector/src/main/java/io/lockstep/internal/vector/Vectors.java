@@ -1,5 +1,6 @@
 package io.lockstep.internal.vector;
 
+import io.lockstep.core.internal.vector.Formula;
 import io.lockstep.DistributedVector;
 import io.lockstep.barrier.internal.executor.Rank;
 import io.lockstep.barrier.internal.executor.RankJob;
@@ -36,14 +37,18 @@ public final class Vectors {
 
     private final Term term;
 
-    private Operand(Term term) {
-      this.term = term;
-    }
+    /** Whether the job that carries it keeps its blocks from being freed. */
+ private final boolean kept;
+
+ private Operand(Term term, boolean kept) { this.term = term; this.kept = kept; }
 
     /** A collective: this rank's block in that layout and place. The caller closes it. */
     public Block open(
         Rank rank, Communicator comm, Distribution distribution, Placement placement) {
-      return term.open(rank, comm, "an aligned vector").open(distribution, placement);
+      Formula formula = term.open(rank, comm, "an aligned vector");
+ try (var unused = Reading.of(formula.inputs())) {
+ return kept ? formula.open(distribution, placement) : formula.compute(distribution, placement);
+ }
     }
   }
 
@@ -72,7 +77,7 @@ public final class Vectors {
           @Override
           public Work.Job<Block> prepare(@Nullable Layout layout) {
             List<Operand> restored =
-                Engine.terms(exprs, layout).stream().map(Operand::new).toList();
+                Engine.terms(exprs, layout).stream().map(term -> new Operand(term, true)).toList();
             return asJob(maker.prepare(Objects.requireNonNull(layout), restored));
           }
 
@@ -110,7 +115,7 @@ public final class Vectors {
   private static Operand operand(Expr<Input> expr, @Nullable Layout layout) {
     List<Stored> pinned = Engine.pin(List.of(expr));
     try {
-      return new Operand(Engine.terms(List.of(expr), layout).get(0));
+      return new Operand(Engine.terms(List.of(expr), layout).get(0), layout == null);
     } finally {
       pinned.forEach(Stored::unpin);
     }

@@ -13,7 +13,8 @@ public final class CallSite {
           "io.lockstep.core.AsyncCollectives",
           "io.lockstep.Lockstep",
           "io.lockstep.DistributedMatrix",
-          "io.lockstep.DistributedVector");
+          "io.lockstep.DistributedVector",
+"io.lockstep.Reduction");
 
   private CallSite() {}
 

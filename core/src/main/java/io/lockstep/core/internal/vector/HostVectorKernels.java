@@ -7,12 +7,12 @@ import io.lockstep.core.internal.util.Cores;
 import java.util.List;
 
 /** The local work on vectors, on a rank's share of the host's cores. */
-public final class HostVectorKernels implements VectorKernels {
+final class HostVectorKernels implements VectorKernels {
   private static final long GRAIN = 1 << 16;
 
   private final Cores cores;
 
-  public HostVectorKernels(Cores cores) {
+  HostVectorKernels(Cores cores) {
     this.cores = cores;
   }
 
