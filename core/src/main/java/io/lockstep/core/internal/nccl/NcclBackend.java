@@ -14,6 +14,7 @@ import io.lockstep.core.internal.memory.RankMemory;
 import io.lockstep.core.internal.memory.Region;
 import io.lockstep.core.internal.memory.Scratch;
 import io.lockstep.core.internal.natives.NativeLibraries;
+import io.lockstep.core.internal.observe.RankLog;
 import io.lockstep.core.internal.util.Deadline;
 import io.lockstep.core.internal.util.Waiter;
 import java.time.Duration;
@@ -67,6 +68,7 @@ public final class NcclBackend implements Backend {
       NativeLibraries libraries,
       @Nullable String networkInterface,
       Waiter waiter) {
+    Nccl.logTo(RankLog.of(postbox.rank()));
     Nccl.load(libraries);
     if (networkInterface != null) {
       Nccl.useInterface(networkInterface);
