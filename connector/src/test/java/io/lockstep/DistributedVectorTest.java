@@ -1,9 +1,5 @@
 package io.lockstep;
 
-import java.util.concurrent.Semaphore;
-import java.util.concurrent.TimeUnit;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
 import static io.lockstep.core.DataType.FLOAT32;
 import static io.lockstep.core.DataType.INT32;
 import static io.lockstep.core.DataType.INT64;
@@ -25,6 +21,8 @@ import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
 import java.util.stream.LongStream;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.sql.Dataset;
@@ -35,12 +33,14 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Vectors as the driver uses them, on three ranks. */
 class DistributedVectorTest {
   private static final Semaphore STALLED = new Semaphore(0);
- private static final Semaphore RESUMED = new Semaphore(0);
- private static SparkSession spark;
+  private static final Semaphore RESUMED = new Semaphore(0);
+  private static SparkSession spark;
   private static Lockstep lockstep;
 
   @BeforeAll
@@ -105,7 +105,9 @@ class DistributedVectorTest {
               x.cos(),
               x.tan(),
               x.tanh(),
-              x.pow(3), x.times(1 << 20).pow(2), x.pow(x),
+              x.pow(3),
+              x.times(1 << 20).pow(2),
+              x.pow(x),
               x.negate(),
               x.and(x.not()),
               x.or(x.not()),
@@ -124,7 +126,9 @@ class DistributedVectorTest {
                 Math.sin(2),
                 Math.cos(2),
                 Math.tan(2),
-                Math.tanh(2), 8, 0x1p42,
+                Math.tanh(2),
+                8,
+                0x1p42,
                 4,
                 -2,
                 0,

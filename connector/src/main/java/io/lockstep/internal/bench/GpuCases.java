@@ -1,10 +1,7 @@
 package io.lockstep.internal.bench;
 
-import java.util.Objects;
-import io.lockstep.DistributedVector;
-import io.lockstep.core.internal.memory.MemoryPool;
-import io.lockstep.internal.run.RankScope;
 import io.lockstep.DistributedMatrix;
+import io.lockstep.DistributedVector;
 import io.lockstep.barrier.internal.executor.Rank;
 import io.lockstep.core.DataType;
 import io.lockstep.core.Placement;
@@ -14,17 +11,20 @@ import io.lockstep.core.internal.block.Segment;
 import io.lockstep.core.internal.cuda.GpuMeasurements;
 import io.lockstep.core.internal.memory.Allocation;
 import io.lockstep.core.internal.memory.Elements;
+import io.lockstep.core.internal.memory.MemoryPool;
 import io.lockstep.internal.catalyst.Datasets;
+import io.lockstep.internal.run.RankScope;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import org.apache.commons.math3.stat.descriptive.DescriptiveStatistics;
 
 /** The cases that need a GPU. */
 final class GpuCases {
   private static final String COPY = "the same bytes at copy bandwidth";
- private static final int WIDTH = 256;
+  private static final int WIDTH = 256;
   private static final int SEGMENT_ROWS = 8192;
   private static final long SEGMENT_BYTES = (long) SEGMENT_ROWS * WIDTH * Float.BYTES;
 
@@ -46,13 +46,7 @@ final class GpuCases {
                 layout ->
                     (rank, comm) -> comm.rank() == 0 ? timeKernel(rank, segments) : new double[0]);
     return List.of(
-        new CaseResult(
-            "gpu-kernel",
-            figures[0],
-            COPY,
-            figures[1],
-            (long) figures[2],
-            Map.of()));
+        new CaseResult("gpu-kernel", figures[0], COPY, figures[1], (long) figures[2], Map.of()));
   }
 
   static List<CaseResult> load(Bench bench) {
@@ -102,7 +96,8 @@ final class GpuCases {
               .get(0);
       long wrongSum = sum.pow(2).sum() == 49.0 * length ? 0 : 1;
       return List.of(
-          new CaseResult("gpu-element-wise", times[0], COPY, 3 * times[2], z.notEqual(7).count(), Map.of()),
+          new CaseResult(
+              "gpu-element-wise", times[0], COPY, 3 * times[2], z.notEqual(7).count(), Map.of()),
           new CaseResult("gpu-reduction", times[1], COPY, 2 * times[2], wrongSum, Map.of()));
     }
   }

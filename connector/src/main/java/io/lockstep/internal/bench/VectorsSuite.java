@@ -28,7 +28,7 @@ final class VectorsSuite {
         .add("fused", bench -> List.of(fused(bench)))
         .add("sort", bench -> List.of(sort(bench)))
         .add("covariance", bench -> List.of(CovarianceCase.run(bench)))
-.add("gpu-vectors", GpuCases::vectors);
+        .add("gpu-vectors", GpuCases::vectors);
   }
 
   private static CaseResult dot(Bench bench) {

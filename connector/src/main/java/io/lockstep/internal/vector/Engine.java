@@ -109,10 +109,10 @@ final class Engine {
           return work -> {
             Site site = work.site();
             try (Block held =
-                formerRanks.get(site.rank()) < 0
-                    ? site.allocate(site.blocks(0), type, was.placement())
-                    : address.find(work.rank()).block.view();
- var unused = Reading.of(List.of(held))) {
+                    formerRanks.get(site.rank()) < 0
+                        ? site.allocate(site.blocks(0), type, was.placement())
+                        : address.find(work.rank()).block.view();
+                var unused = Reading.of(List.of(held))) {
               return Exchange.spread(site, held.values(), was.distribution(), formerRanks);
             }
           };
@@ -212,11 +212,15 @@ final class Engine {
               List<Term> terms = terms(exprs, layout);
               Work.Job<T> job = prepare.apply(layout);
               return (rank, comm) -> {
- var work = new Work(rank, comm, what, terms);
- try (var unused = Reading.of(work.formulas().stream().flatMap(each -> each.inputs().stream()).toList())) {
- return job.run(work);
- }
- };
+                var work = new Work(rank, comm, what, terms);
+                try (var unused =
+                    Reading.of(
+                        work.formulas().stream()
+                            .flatMap(each -> each.inputs().stream())
+                            .toList())) {
+                  return job.run(work);
+                }
+              };
             });
   }
 }

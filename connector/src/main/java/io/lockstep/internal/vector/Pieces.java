@@ -51,8 +51,8 @@ final class Pieces implements AutoCloseable {
     Region rest = target;
     for (Allocation piece : pieces) {
       try (var unused = piece.use("a load")) {
- piece.region().copyTo(rest);
- }
+        piece.region().copyTo(rest);
+      }
       rest = rest.piece(piece.region().length(), Long.MAX_VALUE);
       piece.release();
     }

@@ -14,7 +14,8 @@ record Reading(List<Allocation.Use> uses) implements Holding {
   static Reading of(List<Block> blocks) {
     var reading = new Reading(new ArrayList<>());
     try {
-      blocks.forEach(block -> reading.uses.add(block.values().allocation().use("a vector operation")));
+      blocks.forEach(
+          block -> reading.uses.add(block.values().allocation().use("a vector operation")));
       return reading;
     } catch (RuntimeException closedAlready) {
       reading.close();

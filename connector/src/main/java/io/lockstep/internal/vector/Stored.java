@@ -174,9 +174,9 @@ final class Stored implements Captured, Serializable {
     }
     if (held == null && captured != null) {
       RankScope scope = RankScope.current();
- Address.Held found = captured.find(scope.rank());
- scope.own(Reading.of(List.of(found.block)));
- held = found;
+      Address.Held found = captured.find(scope.rank());
+      scope.own(Reading.of(List.of(found.block)));
+      held = found;
     }
     return Objects.requireNonNull(held);
   }

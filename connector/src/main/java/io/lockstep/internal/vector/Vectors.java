@@ -1,6 +1,5 @@
 package io.lockstep.internal.vector;
 
-import io.lockstep.core.internal.vector.Formula;
 import io.lockstep.DistributedVector;
 import io.lockstep.barrier.internal.executor.Rank;
 import io.lockstep.barrier.internal.executor.RankJob;
@@ -11,6 +10,7 @@ import io.lockstep.core.Placement;
 import io.lockstep.core.internal.vector.Block;
 import io.lockstep.core.internal.vector.Distribution;
 import io.lockstep.core.internal.vector.Expr;
+import io.lockstep.core.internal.vector.Formula;
 import io.lockstep.core.internal.vector.Site;
 import io.lockstep.internal.Session;
 import io.lockstep.internal.run.RankScope;
@@ -38,17 +38,22 @@ public final class Vectors {
     private final Term term;
 
     /** Whether the job that carries it keeps its blocks from being freed. */
- private final boolean kept;
+    private final boolean kept;
 
- private Operand(Term term, boolean kept) { this.term = term; this.kept = kept; }
+    private Operand(Term term, boolean kept) {
+      this.term = term;
+      this.kept = kept;
+    }
 
     /** A collective: this rank's block in that layout and place. The caller closes it. */
     public Block open(
         Rank rank, Communicator comm, Distribution distribution, Placement placement) {
       Formula formula = term.open(rank, comm, "an aligned vector");
- try (var unused = Reading.of(formula.inputs())) {
- return kept ? formula.open(distribution, placement) : formula.compute(distribution, placement);
- }
+      try (var unused = Reading.of(formula.inputs())) {
+        return kept
+            ? formula.open(distribution, placement)
+            : formula.compute(distribution, placement);
+      }
     }
   }
 

@@ -27,14 +27,20 @@ class LargeFileTest {
   @Timeout(value = 10, unit = TimeUnit.MINUTES)
   void aFileTenTimesTheHeapFinishes(String flags, @TempDir Path folder) throws Exception {
     Path file = folder.resolve("large.csv.gz");
-    byte[] mebibyte = gzipped(("%63s,".formatted(2).repeat(15) + "%63s\n".formatted(3)).repeat(1024));
+    byte[] mebibyte =
+        gzipped(("%63s,".formatted(2).repeat(15) + "%63s\n".formatted(3)).repeat(1024));
     try (OutputStream out = Files.newOutputStream(file)) {
       for (int i = 0; i < 10 * HEAP_MEBIBYTES; i++) out.write(mebibyte);
     }
     List<String> command = Child.java(Main.class);
-    command.addAll(1, List.of("-Xmx" + HEAP_MEBIBYTES + "m", "@" + Path.of(System.getProperty("project.root"), "bin", "spark-jvm.options")));
+    command.addAll(
+        1,
+        List.of(
+            "-Xmx" + HEAP_MEBIBYTES + "m",
+            "@" + Path.of(System.getProperty("project.root"), "bin", "spark-jvm.options")));
     command.addAll(List.of("stats", file.toString(), "--master=local[1]", "--backend=embedded"));
-    command.addAll(List.of("--conf=spark.testing.reservedMemory=0", "--conf=spark.lockstep.memory.host=32m"));
+    command.addAll(
+        List.of("--conf=spark.testing.reservedMemory=0", "--conf=spark.lockstep.memory.host=32m"));
     command.addAll(List.of(flags.split(" ")));
 
     try (var stats = new Child(command, folder)) {

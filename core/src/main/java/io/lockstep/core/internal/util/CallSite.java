@@ -14,7 +14,7 @@ public final class CallSite {
           "io.lockstep.Lockstep",
           "io.lockstep.DistributedMatrix",
           "io.lockstep.DistributedVector",
-"io.lockstep.Reduction");
+          "io.lockstep.Reduction");
 
   private CallSite() {}
 
