@@ -13,6 +13,8 @@ import java.util.Set;
 import org.apache.spark.SparkContext;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.expressions.Expression;
+import org.apache.spark.sql.catalyst.expressions.NamedExpression;
+import org.apache.spark.sql.catalyst.expressions.SessionWindow;
 import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateExpression;
 import org.apache.spark.sql.catalyst.expressions.aggregate.Average;
 import org.apache.spark.sql.catalyst.expressions.aggregate.Count;
@@ -62,9 +64,10 @@ public final class CollectiveStrategy extends SparkStrategy {
       return Scala.seq(
           Scala.list(sparks.apply(plan.mapExpressions(each -> remark(each, obstacle.get())))));
     }
-    // Spark's plan is a final aggregate over a partial one, with the expressions taken apart.
+    // Spark's plan has the expressions taken apart. It is a final aggregate over a partial one,
+    // unless spark.sql.execution.bypassPartialAggregation has left that out.
     var last = (BaseAggregateExec) sparks.apply(plan).head();
-    var first = (BaseAggregateExec) last.child();
+    BaseAggregateExec first = last.child() instanceof BaseAggregateExec partial ? partial : last;
     return Scala.seq(
         List.of(
             new LockstepAggregateExec(
@@ -81,6 +84,13 @@ public final class CollectiveStrategy extends SparkStrategy {
     }
     if (plan instanceof Window) {
       return Optional.of("it is in a window");
+    }
+    if (Scala.list(((Aggregate) plan).groupingExpressions()).stream()
+        .anyMatch(
+            key ->
+                key instanceof NamedExpression named
+                    && named.metadata().contains(SessionWindow.marker()))) {
+      return Optional.of("it groups by a session window");
     }
     for (AggregateExpression aggregate : aggregates) {
       if (aggregate.isDistinct()) {
