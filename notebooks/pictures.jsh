@@ -1,7 +1,6 @@
 import static org.rapaio.jupyter.kernel.global.Global.display;
 
 import java.awt.Color;
-import java.awt.image.BufferedImage;
 import java.util.List;
 import org.jfree.chart.JFreeChart;
 import org.jfree.chart.axis.NumberAxis;
@@ -10,16 +9,16 @@ import org.jfree.chart.renderer.LookupPaintScale;
 import org.jfree.chart.renderer.xy.XYBlockRenderer;
 import org.jfree.data.xy.DefaultXYZDataset;
 
-/** A chart on white, as an image. */
-BufferedImage picture(JFreeChart chart, int width, int height) {
+/** Shows a chart on white. */
+void show(JFreeChart chart, int width, int height) {
   chart.setBackgroundPaint(Color.WHITE);
   chart.getPlot().setBackgroundPaint(Color.WHITE);
   chart.getPlot().setOutlineVisible(false);
-  return chart.createBufferedImage(width, height);
+  display(chart.createBufferedImage(width, height));
 }
 
-/** Images of 8 x 8 pixels from 0 to 16, side by side. */
-BufferedImage digits(String title, List<double[]> images) {
+/** Shows images of 8 x 8 pixels from 0 to 16, side by side. */
+void showDigits(String title, List<double[]> images) {
   double[][] blocks = new double[3][64 * images.size()];
   for (int i = 0; i < blocks[0].length; i++) {
     blocks[0][i] = i / 64 * 9 + i % 8;
@@ -44,5 +43,5 @@ BufferedImage digits(String title, List<double[]> images) {
   var chart = new JFreeChart(title, JFreeChart.DEFAULT_TITLE_FONT.deriveFont(14f), plot, false);
   chart.setAntiAlias(false);
   chart.setTextAntiAlias(true);
-  return picture(chart, 90 * images.size(), 120);
+  show(chart, 90 * images.size(), 120);
 }
