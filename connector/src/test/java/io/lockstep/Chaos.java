@@ -6,8 +6,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.lockstep.barrier.testing.Sparks;
+import io.lockstep.core.Buffer;
 import io.lockstep.core.CollectiveTimeoutException;
 import io.lockstep.core.Communicator;
+import io.lockstep.core.DataType;
 import io.lockstep.core.LockstepException;
 import io.lockstep.core.RankLostException;
 import io.lockstep.core.ReduceOp;
@@ -196,9 +198,13 @@ final class Chaos {
   private static long wrongSums(Communicator comm) {
     long wrong = 0;
     double[] data = new double[50_000];
+    List<Buffer> buffers =
+        List.of(Buffer.wrap(data), comm.allocate("chaos", DataType.FLOAT64, data.length));
     for (int round = 1; round <= 50; round++) {
-      Arrays.fill(data, round * (comm.rank() + 1.0));
-      comm.allReduce(data, ReduceOp.SUM);
+      Buffer buffer = buffers.get(round % 2);
+      buffer.fill(round * (comm.rank() + 1.0));
+      comm.allReduce(buffer, ReduceOp.SUM);
+      buffer.read(0, data);
       double expected = round * comm.size() * (comm.size() + 1) / 2.0;
       wrong += Arrays.stream(data).filter(sum -> sum != expected).count();
     }

@@ -2,6 +2,7 @@ package io.lockstep.internal.run;
 
 import io.lockstep.RankFunction;
 import io.lockstep.barrier.internal.driver.Retry;
+import io.lockstep.core.internal.util.CallSite;
 import io.lockstep.core.internal.util.Serialization;
 import io.lockstep.internal.Session;
 import java.io.Serializable;
@@ -41,7 +42,7 @@ public final class Captures {
               .cluster()
               .<Reply<T>>run(
                   session.settings(),
-                  "run",
+                  "run at " + CallSite.find(),
                   retry,
                   layout -> {
                     used.forEach(data -> data.restore(layout));

@@ -65,6 +65,11 @@ public interface Backend extends AutoCloseable {
     return new SubsetBackend(this, members);
   }
 
+  /** Whether it saves copies on host buffers that another process can map. */
+  default boolean prefersSharedPages() {
+    return false;
+  }
+
   /** Between calls: throws a {@code RankLostException} if a process of the backend has ended. */
   default void checkAlive() {}
 

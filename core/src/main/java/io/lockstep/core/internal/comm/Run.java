@@ -11,6 +11,7 @@ import io.lockstep.core.internal.control.Agreement;
 import io.lockstep.core.internal.control.CallNote;
 import io.lockstep.core.internal.memory.Allocation;
 import io.lockstep.core.internal.memory.ManagedBuffer;
+import io.lockstep.core.internal.memory.MemoryPool;
 import io.lockstep.core.internal.memory.RankMemory;
 import io.lockstep.core.internal.observe.Span;
 import io.lockstep.core.internal.observe.Tracer;
@@ -107,7 +108,11 @@ final class Run implements AutoCloseable {
   }
 
   Buffer allocate(String name, DataType type, long length, Placement placement) {
-    Allocation allocation = memory().pool(placement).allocate(name, CallSite.find(), type, length);
+    MemoryPool pool = memory().pool(placement);
+    Allocation allocation =
+        world.backend.prefersSharedPages()
+            ? pool.allocateShared(name, CallSite.find(), type, length)
+            : pool.allocate(name, CallSite.find(), type, length);
     if (buffers.size() % 64 == 63) {
       buffers.removeIf(Allocation::isClosed);
     }

@@ -60,6 +60,7 @@ public final class World implements AutoCloseable {
       RankMemory memory,
       BackendStarter starter,
       Waiter waiter) {
+    rendezvous.probeLastRank(roster, rank, waiter);
     var control = new ControlChannel(rendezvous, roster, rank, waiter);
     try {
       control.confirm(0, waiter);

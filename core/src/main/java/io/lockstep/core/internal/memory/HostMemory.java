@@ -32,6 +32,7 @@ public final class HostMemory {
   private static final MethodHandle PUT_INT =
       method("putInt", void.class, Object.class, long.class, int.class);
   private static final MethodHandle ARRAY_BASE = method("arrayBaseOffset", int.class, Class.class);
+  private static final MethodHandle UNMAP = method("invokeCleaner", void.class, ByteBuffer.class);
   private static final long ADDRESS_FIELD = bufferField("address");
   private static final long CAPACITY_FIELD = bufferField("capacity");
   private static final ByteBuffer EMPTY = ByteBuffer.allocateDirect(0);
@@ -143,6 +144,15 @@ public final class HostMemory {
   public static long addressOf(ByteBuffer direct) {
     try {
       return (long) GET_LONG.invokeExact((Object) direct, ADDRESS_FIELD);
+    } catch (Throwable e) {
+      throw unchecked(e);
+    }
+  }
+
+  /** Unmaps a mapped buffer now, and not at some garbage collection. Nothing may use it again. */
+  public static void unmap(ByteBuffer mapped) {
+    try {
+      UNMAP.invokeExact(mapped);
     } catch (Throwable e) {
       throw unchecked(e);
     }

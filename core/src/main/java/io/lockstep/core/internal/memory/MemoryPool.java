@@ -4,21 +4,32 @@ import com.sun.management.OperatingSystemMXBean;
 import io.lockstep.core.DataType;
 import io.lockstep.core.MemoryLimitException;
 import io.lockstep.core.internal.natives.HugePages;
+import io.lockstep.core.internal.natives.SharedPages;
 import java.lang.management.ManagementFactory;
 import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.TreeMap;
+import java.util.function.LongFunction;
 import org.jspecify.annotations.Nullable;
 
 /** Allocates on the host or on one GPU, within a budget, and knows what is live. Thread-safe. */
 public final class MemoryPool {
   private static final int BUFFERS_SHOWN = 8;
 
+  /** Below this, a copy costs less than mapping the pages. */
+  private static final long LEAST_SHARED_BYTES = 256 << 10;
+
+  /** Each shared allocation takes a file descriptor. */
+  private static final int MOST_SHARED = 128;
+
   private final @Nullable Device device;
   private final String cure;
   private final Set<Allocation> live = new HashSet<>();
+  private final TreeMap<Long, SharedPages> sharedByAddress = new TreeMap<>();
   private final long defaultBudget;
   private long budget;
   private long used;
@@ -57,6 +68,37 @@ public final class MemoryPool {
 
   /** New memory with undefined contents. */
   public Allocation allocate(String name, String origin, DataType type, long length) {
+    return allocate(name, origin, type, length, bytes -> Optional.empty());
+  }
+
+  /** As {@link #allocate}, but in {@link SharedPages} if that is possible and worth it. */
+  public Allocation allocateShared(String name, String origin, DataType type, long length) {
+    return allocate(name, origin, type, length, this::share);
+  }
+
+  /** The shared pages that a region of a live allocation lies in, if any. */
+  public synchronized Optional<SharedPages> sharedPagesOf(Region region) {
+    return Optional.ofNullable(sharedByAddress.floorEntry(region.address()))
+        .map(Map.Entry::getValue)
+        .filter(pages -> region.array() == null && region.device() == null)
+        .filter(pages -> region.address() < pages.address() + pages.bytes());
+  }
+
+  private synchronized Optional<SharedPages> share(long bytes) {
+    if (device != null || bytes < LEAST_SHARED_BYTES || sharedByAddress.size() >= MOST_SHARED) {
+      return Optional.empty();
+    }
+    Optional<SharedPages> made = SharedPages.create(bytes);
+    made.ifPresent(pages -> sharedByAddress.put(pages.address(), pages));
+    return made;
+  }
+
+  private Allocation allocate(
+      String name,
+      String origin,
+      DataType type,
+      long length,
+      LongFunction<Optional<SharedPages>> share) {
     if (length < 0 || length > Long.MAX_VALUE / Long.BYTES) {
       throw new IllegalArgumentException(
           "Buffer '%s' cannot have length = %d: it must be from 0 to 2^60."
@@ -66,9 +108,12 @@ public final class MemoryPool {
     reserve(name, bytes);
     boolean registered = false;
     try {
-      boolean huge = device == null && bytes >= HugePages.BYTES;
+      Optional<Long> shared = share.apply(bytes).map(SharedPages::address);
+      boolean huge = shared.isEmpty() && device == null && bytes >= HugePages.BYTES;
       // Room to start on a huge page. What is skipped is never touched, and so takes no memory.
-      long base = bytes == 0 ? 0 : obtain(name, huge ? bytes + HugePages.BYTES : bytes);
+      long base =
+          shared.orElseGet(
+              () -> bytes == 0 ? 0 : obtain(name, huge ? bytes + HugePages.BYTES : bytes));
       long address = huge ? base + Math.floorMod(-base, HugePages.BYTES) : base;
       if (huge) {
         HugePages.request(address, bytes);
@@ -129,14 +174,18 @@ public final class MemoryPool {
 
   private void free(Allocation allocation, long base) {
     Region region = allocation.region();
+    SharedPages shared;
     synchronized (this) {
+      shared = sharedByAddress.remove(base);
       live.remove(allocation);
       used -= region.bytes();
     }
     if (region.isEmpty()) {
       return;
     }
-    if (device == null) {
+    if (shared != null) {
+      shared.free();
+    } else if (device == null) {
       HostMemory.free(base);
     } else {
       device.free(base);

@@ -25,21 +25,26 @@ final class Clerk {
   }
 
   /** With MPI's blocking calls, its fastest. Only the end of the process cuts them short. */
-  void carryOut() {
-    if (isCollective()) {
-      collective(Form.BLOCKING);
-      return;
-    }
-    startSlots();
-    while (!slotsAreFinished()) {
-      mpi.waitAny(new ArrayList<>(requestsBySlot.values()));
+  void carryOut(Windows windows) {
+    Mailbox.Loan loan = mailbox.loan();
+    if (loan != null) {
+      for (long at = 0; at < loan.bytes(); at += Mailbox.PIECE_BYTES) {
+        collective(Form.BLOCKING, windows.piece(loan, at));
+      }
+    } else if (isCollective()) {
+      collective(Form.BLOCKING, mailbox.area(0, mailbox.bytes()));
+    } else {
+      startSlots();
+      while (!slotsAreFinished()) {
+        mpi.waitAny(new ArrayList<>(requestsBySlot.values()));
+      }
     }
   }
 
   /** With calls that return at once, so that the waiter can end the wait. */
   void carryOut(Waiter waiter) {
     if (isCollective()) {
-      Object request = collective(Form.IMMEDIATE);
+      Object request = collective(Form.IMMEDIATE, mailbox.area(0, mailbox.bytes()));
       poll(() -> mpi.test(request), waiter);
     } else {
       startSlots();
@@ -64,8 +69,7 @@ final class Clerk {
     return mailbox.order() != Order.FINISH_ANY && mailbox.order() != Order.FINISH_ALL;
   }
 
-  private Object collective(Form form) {
-    ByteBuffer data = mailbox.area(0, mailbox.bytes());
+  private Object collective(Form form, ByteBuffer data) {
     return switch (mailbox.order()) {
       case ALL_REDUCE -> mpi.allReduce(form, data, mailbox.type(), mailbox.op());
       case REDUCE -> {

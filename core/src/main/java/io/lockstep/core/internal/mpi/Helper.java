@@ -24,10 +24,14 @@ import java.nio.file.StandardOpenOption;
 public final class Helper {
   private Helper() {}
 
-  /** Takes the paths of its rank's socket and mailbox, and the rank's number. */
+  /** Takes the paths of its rank's socket and mailbox, the rank's number and its process id. */
   public static void main(String[] arguments) {
     try {
-      serve(Path.of(arguments[0]), Path.of(arguments[1]), Integer.parseInt(arguments[2]));
+      serve(
+          Path.of(arguments[0]),
+          Path.of(arguments[1]),
+          Integer.parseInt(arguments[2]),
+          new Windows(Long.parseLong(arguments[3])));
     } catch (IOException | RuntimeException | LinkageError e) {
       System.err.println("The MPI helper of rank " + arguments[2] + " failed: " + e);
     } finally {
@@ -35,7 +39,7 @@ public final class Helper {
     }
   }
 
-  private static void serve(Path socket, Path file, int rank) throws IOException {
+  private static void serve(Path socket, Path file, int rank, Windows windows) throws IOException {
     var address = UnixDomainSocketAddress.of(socket);
     SocketChannel lifeline = SocketChannel.open(address);
     SocketChannel bell = SocketChannel.open(address);
@@ -51,6 +55,7 @@ public final class Helper {
 
     MpiBindings mpi = startMpi(rank);
     mailbox.setThreadLevel(mpi.threadLevel());
+    mailbox.setTakesLoans(windows.canOpen());
     var clerk = new Clerk(mpi, mailbox);
     ByteBuffer ring = ByteBuffer.allocateDirect(1);
     while (true) {
@@ -58,7 +63,7 @@ public final class Helper {
       if (bell.read(ring.clear()) < 0) {
         return;
       }
-      clerk.carryOut();
+      clerk.carryOut(windows);
     }
   }
 

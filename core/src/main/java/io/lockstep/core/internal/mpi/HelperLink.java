@@ -1,6 +1,7 @@
 package io.lockstep.core.internal.mpi;
 
 import io.lockstep.core.internal.net.Sockets;
+import io.lockstep.core.internal.util.Deadline;
 import io.lockstep.core.internal.util.Waiter;
 import java.io.Closeable;
 import java.io.EOFException;
@@ -17,10 +18,12 @@ import java.nio.channels.SocketChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
+import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -31,6 +34,8 @@ final class HelperLink implements AutoCloseable {
   /** How long the rank sleeps on the bell between two checks of its waiter. */
   private static final long NAP_MILLIS = 2;
 
+  private static final Duration END_TIME = Duration.ofMillis(500);
+
   private final int rank;
   private final Path socket;
   private final Path file;
@@ -40,6 +45,7 @@ final class HelperLink implements AutoCloseable {
   private final ServerSocketChannel server;
   private final Selector selector;
   private @Nullable SocketChannel bell;
+  private Optional<ProcessHandle> helper = Optional.empty();
   private long helperPid;
 
   /** Makes the mailbox and listens, in a folder that only its owner can enter. */
@@ -63,7 +69,11 @@ final class HelperLink implements AutoCloseable {
   }
 
   List<String> helperArguments() {
-    return List.of(socket.toString(), file.toString(), String.valueOf(rank));
+    return List.of(
+        socket.toString(),
+        file.toString(),
+        String.valueOf(rank),
+        String.valueOf(ProcessHandle.current().pid()));
   }
 
   /** Returns once the helper has connected and has initialized MPI. */
@@ -75,7 +85,8 @@ final class HelperLink implements AutoCloseable {
     }
     helperPid = pid.getLong(0);
     // A frozen helper would not notice its lifeline closing.
-    ProcessHandle.of(helperPid).ifPresent(helper -> own(helper::destroyForcibly));
+    helper = ProcessHandle.of(helperPid);
+    helper.ifPresent(process -> own(process::destroyForcibly));
     bell = accept(waiter);
     bell.register(selector, SelectionKey.OP_READ);
     server.close();
@@ -85,7 +96,14 @@ final class HelperLink implements AutoCloseable {
   void deliver(Waiter waiter) throws IOException {
     SocketChannel connected = Objects.requireNonNull(bell);
     connected.write(ring.clear());
-    awaitBell(connected, waiter);
+    try {
+      awaitBell(connected, waiter);
+    } catch (RuntimeException | Error e) {
+      if (mailbox.loan() != null) {
+        endHelper(connected);
+      }
+      throw e;
+    }
   }
 
   /** Between orders the bell is quiet, so all that a read can find is its end. */
@@ -107,6 +125,21 @@ final class HelperLink implements AutoCloseable {
   public void close() {
     while (!resources.isEmpty()) {
       Sockets.discard(resources.pop());
+    }
+  }
+
+  /** MPI cannot cancel a call, so only this keeps the helper from writing to a user's buffer. */
+  private void endHelper(SocketChannel connected) {
+    helper.ifPresent(ProcessHandle::destroyForcibly);
+    Deadline deadline = Deadline.after(END_TIME);
+    new Waiter(() -> {}).until(() -> hasEnded(connected) || deadline.hasPassed());
+  }
+
+  private boolean hasEnded(SocketChannel connected) {
+    try {
+      return connected.read(ring.clear()) < 0;
+    } catch (IOException reset) {
+      return true;
     }
   }
 

@@ -25,6 +25,7 @@ final class LocalCourier implements Courier {
         new MemoryPool(null, Mailbox.TOTAL_BYTES, "")
             .allocate("MPI mailbox", "the communicator", DataType.INT8, Mailbox.TOTAL_BYTES);
     mailbox = new Mailbox(HostMemory.view(memory.region().address(), Mailbox.TOTAL_BYTES));
+    memory.region().zero();
     clerk = new Clerk(mpi, mailbox);
   }
 

@@ -5,6 +5,7 @@ import io.lockstep.core.ReduceOp;
 import io.lockstep.core.internal.control.ControlChannel;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The memory between a rank and whatever calls MPI for it: one order, a table of slots, and an area
@@ -32,7 +33,17 @@ final class Mailbox {
     UNDER_WAY
   }
 
+  /** Part of a buffer in the rank's shared pages, on which a collective works in place. */
+  record Loan(long serial, int descriptor, long offset, long bytes) {}
+
   static final int AREA_BYTES = 4 << 20;
+
+  /**
+   * What one call of a collective takes, on every rank and wherever its data is. Long enough to
+   * hide the hand-over to the helper, and short enough to stay in the cache.
+   */
+  static final int PIECE_BYTES = 1 << 20;
+
   static final int MAX_SLOTS = 2 * ControlChannel.MAX_RANKS;
 
   private static final int ORDER = 0;
@@ -42,6 +53,11 @@ final class Mailbox {
   private static final int ROOT = 16;
   private static final int SLOTS = 20;
   private static final int THREAD_LEVEL = 24;
+  private static final int LOAN_DESCRIPTOR = 28;
+  private static final int LOAN_SERIAL = 32;
+  private static final int LOAN_OFFSET = 40;
+  private static final int LOAN_BYTES = 48;
+  private static final int TAKES_LOANS = 56;
   private static final int TABLE = 64;
   private static final int ROW = 12;
   private static final int ROW_PEER = 4;
@@ -59,6 +75,34 @@ final class Mailbox {
   void orderCollective(Order order, int bytes, DataType type, ReduceOp op, int root) {
     memory.putInt(ORDER, order.ordinal()).putInt(BYTES, bytes).putInt(ROOT, root);
     memory.putInt(TYPE, type.ordinal()).putInt(OP, op.ordinal());
+  }
+
+  /** Until it is withdrawn with null, collectives work on this instead of the area. */
+  void lend(@Nullable Loan loan) {
+    memory.putLong(LOAN_BYTES, loan == null ? 0 : loan.bytes());
+    if (loan != null) {
+      memory.putLong(LOAN_SERIAL, loan.serial()).putInt(LOAN_DESCRIPTOR, loan.descriptor());
+      memory.putLong(LOAN_OFFSET, loan.offset());
+    }
+  }
+
+  @Nullable Loan loan() {
+    long bytes = memory.getLong(LOAN_BYTES);
+    return bytes == 0
+        ? null
+        : new Loan(
+            memory.getLong(LOAN_SERIAL),
+            memory.getInt(LOAN_DESCRIPTOR),
+            memory.getLong(LOAN_OFFSET),
+            bytes);
+  }
+
+  void setTakesLoans(boolean takes) {
+    memory.putInt(TAKES_LOANS, takes ? 1 : 0);
+  }
+
+  boolean takesLoans() {
+    return memory.getInt(TAKES_LOANS) != 0;
   }
 
   void orderTransfers(Order order, int slots, int bytesPerSlot) {

@@ -8,10 +8,12 @@ import io.lockstep.core.internal.backend.Postbox;
 import io.lockstep.core.internal.backend.Transfer;
 import io.lockstep.core.internal.memory.Allocation;
 import io.lockstep.core.internal.memory.HostMemory;
+import io.lockstep.core.internal.memory.MemoryPool;
 import io.lockstep.core.internal.memory.RankMemory;
 import io.lockstep.core.internal.memory.Region;
 import io.lockstep.core.internal.mpi.Mailbox.Order;
 import io.lockstep.core.internal.mpi.Mailbox.Slot;
+import io.lockstep.core.internal.natives.SharedPages;
 import io.lockstep.core.internal.net.Roster;
 import io.lockstep.core.internal.util.Waiter;
 import java.util.ArrayList;
@@ -20,13 +22,12 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Passes every region through the mailbox, piece by piece. MPI thus never sees a user's memory: any
- * length and placement works, and a call that fails has nothing to take back.
+ * Passes regions through the mailbox, piece by piece, so any length and placement works. An
+ * all-reduce or broadcast on shared pages skips those copies: the helper works on the buffer
+ * itself. MPI gets the same calls either way, so each rank decides for itself.
  */
 public final class MpiBackend implements Backend {
-  /** Long enough to hide the hand-over to the helper, and short enough to stay in the cache. */
-  private static final int PIECE_BYTES = Mailbox.AREA_BYTES / 2;
-
+  private final MemoryPool host;
   private final Allocation budget;
   private final Courier courier;
   private final Mailbox mailbox;
@@ -37,11 +38,9 @@ public final class MpiBackend implements Backend {
   private final int slotBytes;
 
   MpiBackend(Supplier<Courier> start, int rank, int size, RankMemory memory) {
+    host = memory.pool(Placement.HOST);
     // Never touched, so it takes no memory: it holds the mailbox's place in the budget.
-    budget =
-        memory
-            .pool(Placement.HOST)
-            .allocate("MPI mailbox", "the communicator", DataType.INT8, Mailbox.TOTAL_BYTES);
+    budget = host.allocate("MPI mailbox", "the communicator", DataType.INT8, Mailbox.TOTAL_BYTES);
     try {
       courier = start.get();
     } catch (RuntimeException | Error e) {
@@ -53,7 +52,7 @@ public final class MpiBackend implements Backend {
     area = new Region(null, address, DataType.INT8, Mailbox.AREA_BYTES, null);
     this.rank = rank;
     int slots = Math.max(1, 2 * (size - 1));
-    slotBytes = Math.min(PIECE_BYTES, Integer.highestOneBit(Mailbox.AREA_BYTES / slots));
+    slotBytes = Math.min(Mailbox.AREA_BYTES / 2, Integer.highestOneBit(Mailbox.AREA_BYTES / slots));
   }
 
   /** Starts an MPI job with one helper per rank. All ranks call this together. */
@@ -94,7 +93,9 @@ public final class MpiBackend implements Backend {
     if (!computesAlike(send.type(), op)) {
       return false;
     }
-    inPieces(Order.ALL_REDUCE, send, send, receive, op, 0, waiter);
+    if (!onLoan(Order.ALL_REDUCE, send, receive, op, 0, waiter)) {
+      inPieces(Order.ALL_REDUCE, send, send, receive, op, 0, waiter);
+    }
     return true;
   }
 
@@ -110,9 +111,17 @@ public final class MpiBackend implements Backend {
 
   @Override
   public boolean broadcast(Region data, int root, Waiter waiter) {
-    Region input = rank == root ? data : null;
-    inPieces(Order.BROADCAST, data, input, rank == root ? null : data, ReduceOp.SUM, root, waiter);
+    if (!onLoan(Order.BROADCAST, data, data, ReduceOp.SUM, root, waiter)) {
+      Region input = rank == root ? data : null;
+      inPieces(
+          Order.BROADCAST, data, input, rank == root ? null : data, ReduceOp.SUM, root, waiter);
+    }
     return true;
+  }
+
+  @Override
+  public boolean prefersSharedPages() {
+    return mailbox.takesLoans();
   }
 
   @Override
@@ -148,6 +157,22 @@ public final class MpiBackend implements Backend {
     };
   }
 
+  /** Returns false, having done nothing, unless the helper can reach {@code output} itself. */
+  private boolean onLoan(
+      Order order, Region input, Region output, ReduceOp op, int root, Waiter waiter) {
+    SharedPages pages = prefersSharedPages() ? host.sharedPagesOf(output).orElse(null) : null;
+    if (pages == null) {
+      return false;
+    }
+    input.copyTo(output);
+    long offset = output.address() - pages.address();
+    mailbox.orderCollective(order, 0, output.type(), op, root);
+    mailbox.lend(new Mailbox.Loan(pages.serial(), pages.descriptor(), offset, output.bytes()));
+    courier.deliver(waiter);
+    mailbox.lend(null);
+    return true;
+  }
+
   private void inPieces(
       Order order,
       Region shape,
@@ -157,8 +182,9 @@ public final class MpiBackend implements Backend {
       int root,
       Waiter waiter) {
     DataType type = shape.type();
-    Region results = area.piece(order == Order.REDUCE ? Mailbox.AREA_BYTES / 2 : 0, PIECE_BYTES);
-    long most = PIECE_BYTES / type.bytes();
+    Region results =
+        area.piece(order == Order.REDUCE ? Mailbox.AREA_BYTES / 2 : 0, Mailbox.PIECE_BYTES);
+    long most = Mailbox.PIECE_BYTES / type.bytes();
     for (long at = 0; at < shape.length(); at += most) {
       int bytes = (int) shape.piece(at, most).bytes();
       if (input != null) {

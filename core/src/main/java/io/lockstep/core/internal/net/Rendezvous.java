@@ -29,7 +29,9 @@ public final class Rendezvous implements AutoCloseable {
   /** The connections that a pair of ranks has. */
   public enum Lane {
     CONTROL,
-    DATA
+    DATA,
+    /** Closed as soon as it has been made. */
+    PROBE
   }
 
   /**
@@ -70,20 +72,17 @@ public final class Rendezvous implements AutoCloseable {
         if (peer == rank) {
           continue;
         }
-        @SuppressWarnings("EnumOrdinal") // Both ends run the same jar.
-        var id =
-            new LinkId(
-                roster.attempt(),
-                Math.min(rank, peer),
-                Math.max(rank, peer),
-                maker.lane().ordinal());
+        LinkId id = linkId(roster, rank, peer, maker.lane());
         if (roster.inOneProcess(rank, peer)) {
           @SuppressWarnings("unchecked") // A lane has one kind of link.
           L end =
               (L) pairs.computeIfAbsent(id, unused -> maker.pair().get()).get(rank < peer ? 0 : 1);
           links.put(peer, end);
         } else {
-          SocketChannel socket = peer < rank ? dial(roster, id, waiter) : await(roster, id, waiter);
+          SocketChannel socket =
+              peer < rank
+                  ? dial(roster, rank, peer, maker.lane(), waiter)
+                  : await(roster, id, waiter);
           sockets.add(socket);
           links.put(peer, maker.overSocket().apply(socket));
         }
@@ -92,6 +91,17 @@ public final class Rendezvous implements AutoCloseable {
     } catch (RuntimeException e) {
       sockets.forEach(Sockets::discard);
       throw e;
+    }
+  }
+
+  /**
+   * Throws if the last rank's address cannot be reached. {@link #connect} tries all the others, but
+   * MPI needs this one too, and would not say what is wrong.
+   */
+  public void probeLastRank(Roster roster, int rank, Waiter waiter) {
+    int last = roster.size() - 1;
+    if (rank == 0 && !roster.inOneProcess(rank, last)) {
+      Sockets.discard(dial(roster, rank, last, Lane.PROBE, waiter));
     }
   }
 
@@ -127,9 +137,13 @@ public final class Rendezvous implements AutoCloseable {
     }
   }
 
-  private SocketChannel dial(Roster roster, LinkId id, Waiter waiter) {
-    InetSocketAddress target =
-        Objects.requireNonNull(roster.members().get(id.lowerRank()).endpoint());
+  @SuppressWarnings("EnumOrdinal") // Both ends run the same jar.
+  private static LinkId linkId(Roster roster, int rank, int peer, Lane lane) {
+    return new LinkId(roster.attempt(), Math.min(rank, peer), Math.max(rank, peer), lane.ordinal());
+  }
+
+  private SocketChannel dial(Roster roster, int rank, int peer, Lane lane, Waiter waiter) {
+    InetSocketAddress target = Objects.requireNonNull(roster.members().get(peer).endpoint());
     SocketChannel channel = null;
     boolean connected = false;
     try {
@@ -141,15 +155,15 @@ public final class Rendezvous implements AutoCloseable {
           throw new SocketTimeoutException("no answer in " + deadline);
         }
       }
-      Handshake.call(channel, secret, id, waiter);
+      Handshake.call(channel, secret, linkId(roster, rank, peer, lane), waiter);
       connected = true;
       return channel;
     } catch (IOException e) {
       throw new UnreachablePeerException(
           "Cannot connect %s to %s at %s:%d (%s). %s"
               .formatted(
-                  roster.describe(id.higherRank()),
-                  roster.describe(id.lowerRank()),
+                  roster.describe(rank),
+                  roster.describe(peer),
                   target.getAddress().getHostAddress(),
                   target.getPort(),
                   e.getMessage(),

@@ -29,7 +29,9 @@ final class RankProgram {
     /** Plays a sample of the contract, and ends. */
     SAMPLE,
     /** Reduces until something fails. */
-    LOOP
+    LOOP,
+    /** The same, with a timeout of 3 s. */
+    IMPATIENT_LOOP
   }
 
   private static final Duration TIMEOUT = Duration.ofSeconds(90);
@@ -76,7 +78,7 @@ final class RankProgram {
     }
     try {
       world.run(
-          TIMEOUT,
+          work == Work.LOOP ? TIMEOUT : Duration.ofSeconds(3),
           () -> {},
           comm -> {
             comm.allReduce(new double[1], ReduceOp.SUM);

@@ -7,6 +7,7 @@ import io.lockstep.core.internal.mpi.RankProgram.Work;
 import io.lockstep.core.internal.util.Waiter;
 import io.lockstep.core.testing.Child;
 import io.lockstep.core.testing.Mpi;
+import io.lockstep.core.testing.Processes;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -74,14 +75,57 @@ class TwoHostsTest {
   @Test
   void aKilledExecutorTakesItsDaemonAlong() throws Exception {
     start(2, "mpi", Work.LOOP);
-    Waiter.limitedTo(LIMIT, d -> ranks.get(0).output() + ranks.get(1).output())
-        .until(() -> ranks.stream().allMatch(rank -> rank.output().contains("reducing")));
+    awaitReducing();
     var job =
         JobProcesses.below(ranks.get(0).process().toHandle(), ranks.get(1).process().toHandle());
     assertThat(job.folders()).hasSize(2);
     ranks.get(1).process().destroyForcibly();
     assertThat(ranks.get(0).awaitSuccess(Duration.ofSeconds(5))).contains("RankLostException");
     job.assertGoneWithin(Duration.ofSeconds(5));
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"embedded", "mpi"})
+  void whenTheCableIsCutEachSideNamesTheOtherAtTheTimeout(String backend) throws Exception {
+    start(2, backend, Work.IMPATIENT_LOOP);
+    awaitReducing();
+    List<ProcessHandle> started =
+        ranks.stream().flatMap(rank -> rank.process().descendants()).toList();
+
+    shell(0, "ip link set wire0 down");
+
+    for (int rank = 0; rank < 2; rank++) {
+      assertThat(ranks.get(rank).awaitSuccess(Duration.ofSeconds(20)))
+          .contains("CollectiveTimeoutException", "after 3s", "Last calls of")
+          .containsPattern(
+              "rank %d \\(%s\\) has .*Its last call: allReduce\\(FLOAT64"
+                  .formatted(1 - rank, address(1 - rank)));
+    }
+    Waiter.limitedTo(LIMIT, deadline -> "Processes are left")
+        .until(() -> started.stream().allMatch(process -> Processes.words(process).isEmpty()));
+  }
+
+  /** Debian's hosts file gives a host's own name this address. No backend has started by then. */
+  @ParameterizedTest
+  @ValueSource(ints = {0, 1})
+  void anAddressThatOnlyItsOwnHostReachesIsNamedWithBothEnds(int bad) throws Exception {
+    for (int rank = 0; rank < 2; rank++) {
+      String address = rank == bad ? "127.0.1.1" : address(rank);
+      ranks.add(on(rank, RankProgram.command(folder, rank, 2, address, "mpi", Work.LOOP)));
+    }
+    int good = 1 - bad;
+
+    assertThat(ranks.get(good).process().onExit()).succeedsWithin(Duration.ofSeconds(30));
+    assertThat(ranks.get(good).output())
+        .contains(
+            "Cannot connect rank %d (%s) to rank %d (127.0.1.1)"
+                .formatted(good, address(good), bad),
+            "spark.lockstep.network.interface");
+  }
+
+  private void awaitReducing() {
+    Waiter.limitedTo(LIMIT, d -> ranks.get(0).output() + ranks.get(1).output())
+        .until(() -> ranks.stream().allMatch(rank -> rank.output().contains("reducing")));
   }
 
   private void start(int size, String backend, Work work) throws IOException {
