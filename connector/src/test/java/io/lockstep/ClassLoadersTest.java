@@ -6,16 +6,20 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
-import com.tngtech.archunit.core.domain.JavaClass;
-import com.tngtech.archunit.core.importer.ClassFileImporter;
-import com.tngtech.archunit.core.importer.ImportOption;
+import io.lockstep.barrier.internal.driver.Cluster;
 import io.lockstep.barrier.testing.Sparks;
+import io.lockstep.core.Communicator;
 import io.lockstep.core.internal.natives.NativeLibraries;
 import io.lockstep.core.testing.Requirements;
 import java.io.File;
 import java.io.IOException;
 import java.net.URL;
 import java.net.URLClassLoader;
+import java.nio.file.FileSystem;
+import java.nio.file.FileSystems;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.Callable;
@@ -126,12 +130,11 @@ class ClassLoadersTest {
         .contains(LockstepExtensions.class.getName())
         .noneMatch(name -> name.matches("(jcuda|com.sun.jna|.*internal.(cuda|nccl|natives))\\..*"));
 
-    for (JavaClass each :
-        new ClassFileImporter()
-            .withImportOption(new ImportOption.DoNotIncludeTests())
-            .withImportOption(location -> !location.contains("-tests.jar"))
-            .importPackages("io.lockstep")) {
-      Class.forName(each.getName(), true, loader);
+    for (Class<?> ofModule : List.of(Communicator.class, Cluster.class, Lockstep.class)) {
+      URL module = ofModule.getProtectionDomain().getCodeSource().getLocation();
+      for (String name : classesIn(Path.of(module.toURI()))) {
+        Class.forName(name, true, loader);
+      }
     }
     // JCuda opens its libraries through LibUtils, and Lockstep through NativeLibraries.
     assertThat(loader.defined)
@@ -139,6 +142,21 @@ class ClassLoadersTest {
         .doesNotContain("jcuda.LibUtils");
     Class<?> libraries = loader.loadClass(NativeLibraries.class.getName());
     assertThat((Map<?, ?>) FieldUtils.readStaticField(libraries, "OPENED", true)).isEmpty();
+  }
+
+  private static List<String> classesIn(Path jarOrFolder) throws IOException {
+    if (Files.isRegularFile(jarOrFolder)) {
+      try (FileSystem jar = FileSystems.newFileSystem(jarOrFolder)) {
+        return classesIn(jar.getPath("/"));
+      }
+    }
+    try (Stream<Path> files = Files.walk(jarOrFolder.resolve("io/lockstep"))) {
+      return files
+          .map(file -> jarOrFolder.relativize(file).toString())
+          .filter(name -> name.endsWith(".class"))
+          .map(name -> name.replace(".class", "").replace('/', '.'))
+          .toList();
+    }
   }
 
   private static SparkConf auto() {

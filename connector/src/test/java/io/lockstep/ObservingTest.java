@@ -23,6 +23,8 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import org.apache.logging.log4j.Level;
+import org.apache.logging.log4j.core.config.Configurator;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.sql.SparkSession;
 import org.junit.jupiter.api.AfterAll;
@@ -115,6 +117,7 @@ class ObservingTest {
     Lockstep.on(logging)
         .run(
             comm -> {
+              Configurator.setLevel("trainer", Level.ERROR);
               LoggerFactory.getLogger("trainer").error("two\nlines");
               return comm.allGather(new int[3]);
             });
