@@ -162,7 +162,9 @@ final class Chaos {
       case NONE, PAUSE -> false;
       case KILL, TERMINATE, KILL_MPI -> !retried && error instanceof RankLostException;
       case FREEZE -> error instanceof CollectiveTimeoutException;
-      case CANCEL, INTERRUPT -> explained;
+      case CANCEL -> explained;
+      // It may also strike in Spark's own planning or unpersisting.
+      case INTERRUPT -> explained || error instanceof InterruptedException;
     };
   }
 

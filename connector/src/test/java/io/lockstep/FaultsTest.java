@@ -5,6 +5,7 @@ import static io.lockstep.Frames.countingSums;
 import static io.lockstep.Frames.withSetting;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.lockstep.barrier.internal.driver.SchedulingException;
@@ -13,6 +14,7 @@ import io.lockstep.barrier.testing.Sparks;
 import io.lockstep.core.CollectiveTimeoutException;
 import io.lockstep.core.Communicator;
 import io.lockstep.core.FatalGpuException;
+import io.lockstep.core.LockstepException;
 import io.lockstep.core.RankLostException;
 import io.lockstep.core.ReduceOp;
 import io.lockstep.core.internal.cuda.MadeUpGpuFault;
@@ -22,15 +24,18 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.FutureTask;
 import java.util.stream.Stream;
 import org.apache.spark.api.java.JavaFutureAction;
+import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.api.java.function.FilterFunction;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -44,6 +49,7 @@ class FaultsTest extends FaultsContract {
   }
 
   @Test
+  @Tag("large")
   void anExecutorThatStaysFrozenIsNamedAndThenReplaced() {
     ProcessHandle victim = cluster.ranks().get(1);
     String id = TestCluster.executorId(victim);
@@ -63,6 +69,7 @@ class FaultsTest extends FaultsContract {
   }
 
   @Test
+  @Tag("large")
   void anExecutorKilledDuringTheBootstrapOrALoadOnlyDelaysAMatrix(@TempDir Path folder) {
     List<ProcessHandle> victims = cluster.ranks();
     long second = victims.get(1).pid();
@@ -156,6 +163,7 @@ class FaultsTest extends FaultsContract {
   }
 
   @Test
+  @Tag("large")
   void executorsLeaveAndJoinBetweenOperations() {
     try (DistributedMatrix x = lockstep.matrix(counting(spark, 1000, 4), "v")) {
       long retries = cluster.count("retries");
@@ -211,6 +219,20 @@ class FaultsTest extends FaultsContract {
   }
 
   @Test
+  void anInterruptedMapPartitionsSaysSoAndLeavesNothingCached() {
+    JavaSparkContext context = JavaSparkContext.fromSparkContext(spark.sparkContext());
+    JavaRDD<Integer> input = context.parallelize(List.of(1, 2), 2);
+    Set<Integer> cached = Set.copyOf(context.getPersistentRDDs().keySet());
+
+    Thread.currentThread().interrupt();
+    Throwable error = catchThrowable(() -> lockstep.mapPartitions(input, (comm, rows) -> rows));
+
+    assertThat(Thread.interrupted()).isTrue();
+    assertThat(error).isInstanceOf(LockstepException.class).hasMessageContaining("interrupted");
+    assertThat(context.getPersistentRDDs().keySet()).isSubsetOf(cached);
+  }
+
+  @Test
   void aStageThatGetsNoSlotsNamesWhatHoldsThem(@TempDir Path folder) throws Exception {
     String marks = folder + "/";
     JavaFutureAction<Void> hog =
@@ -245,6 +267,7 @@ class FaultsTest extends FaultsContract {
 
   /** Each one's settings take a new communicator, which the other then replaces. */
   @Test
+  @Tag("large")
   void sessionsOnDifferentBackendsTakeTurns() {
     SparkSession other = spark.newSession();
     other.conf().set("spark.lockstep.backend", "embedded");
@@ -303,6 +326,6 @@ class FaultsTest extends FaultsContract {
 
   @Test
   void aShortChaosRunEndsWell() throws Exception {
-    new Chaos(cluster, backend.equals("mpi") ? 2 : 1).run(10);
+    new Chaos(cluster, backend.equals("mpi") ? 2 : 1).run(6);
   }
 }

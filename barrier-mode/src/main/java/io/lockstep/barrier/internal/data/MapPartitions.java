@@ -62,8 +62,8 @@ public final class MapPartitions {
           });
       return attempts.remove(0);
     } finally {
-      attempts.forEach(failed -> failed.unpersist(false));
-      cached.unpersist(false);
+      attempts.forEach(Blocks::drop);
+      Blocks.drop(cached.rdd());
       load.freeLater();
     }
   }

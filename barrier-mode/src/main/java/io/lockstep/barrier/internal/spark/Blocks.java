@@ -3,9 +3,11 @@ package io.lockstep.barrier.internal.spark;
 import java.util.Iterator;
 import java.util.Optional;
 import org.apache.spark.SparkEnv;
+import org.apache.spark.rdd.RDD;
 import org.apache.spark.storage.BlockResult;
 import org.apache.spark.storage.RDDBlockId;
 import org.apache.spark.storage.StorageLevel;
+import org.slf4j.LoggerFactory;
 import scala.Option;
 
 /** Partitions in Spark's block manager: readable from any executor, and able to spill to disk. */
@@ -20,6 +22,21 @@ public final class Blocks {
         .blockManager()
         .putIterator(
             new RDDBlockId(rdd, partition), Scala.asScala(rows), LEVEL, true, Scala.anyTag());
+  }
+
+  /** Unpersists an RDD while tidying up, which an interrupt must neither stop nor be lost in. */
+  public static void drop(RDD<?> rdd) {
+    boolean interrupted = Thread.interrupted();
+    try {
+      rdd.unpersist(false);
+    } catch (Exception e) {
+      // Scala throws checked exceptions undeclared. Spark frees the rest once it is unreachable.
+      interrupted |= e instanceof InterruptedException;
+      LoggerFactory.getLogger(Blocks.class).debug("Could not unpersist {}", rdd, e);
+    }
+    if (interrupted) {
+      Thread.currentThread().interrupt();
+    }
   }
 
   /** A cached partition, from this executor or another; empty if it was lost. */

@@ -81,9 +81,13 @@ public final class Job implements AutoCloseable {
       return Optional.ofNullable(event);
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
-      throw new LockstepException(
-          "The driver's thread was interrupted, so Lockstep cancelled its job.", e);
+      throw interrupted(e);
     }
+  }
+
+  static LockstepException interrupted(Exception cause) {
+    return new LockstepException(
+        "The driver's thread was interrupted, so Lockstep cancelled its job.", cause);
   }
 
   @Override

@@ -22,6 +22,10 @@ import scala.util.Failure;
  */
 public final class Pulse {
   private static final long INTERVAL_NANOS = 500_000_000;
+
+  /** An older question that failed, as to an executor that was still starting, says nothing now. */
+  private static final long MEMORY_NANOS = 6 * INTERVAL_NANOS;
+
   private static final RpcTimeout UNLIMITED =
       new RpcTimeout(new FiniteDuration(1, TimeUnit.DAYS), "spark.lockstep.timeout");
 
@@ -57,8 +61,8 @@ public final class Pulse {
     long now = System.nanoTime();
     Question last = questions.get(executor);
     if (last == null || (last.answer().isCompleted() && now - last.asked() > INTERVAL_NANOS)) {
-      last =
-          new Question(last == null || last.isAnswered() ? now : last.since(), now, ask(executor));
+      boolean repeats = last != null && !last.isAnswered() && now - last.asked() < MEMORY_NANOS;
+      last = new Question(last != null && repeats ? last.since() : now, now, ask(executor));
       questions.put(executor, last);
     }
     return last.isAnswered()
@@ -67,8 +71,17 @@ public final class Pulse {
   }
 
   private Future<Object> ask(String executor) {
-    Option<RpcEndpointRef> endpoint =
-        context.env().blockManager().master().getExecutorEndpointRef(executor);
+    Option<RpcEndpointRef> endpoint;
+    try {
+      endpoint = context.env().blockManager().master().getExecutorEndpointRef(executor);
+    } catch (Exception e) {
+      // Scala throws checked exceptions undeclared.
+      if (e instanceof InterruptedException) {
+        Thread.currentThread().interrupt();
+        throw Job.interrupted(e);
+      }
+      throw e;
+    }
     return endpoint.isEmpty()
         ? Future.fromTry(new Failure<>(new IllegalStateException("It has no block manager")))
         : endpoint

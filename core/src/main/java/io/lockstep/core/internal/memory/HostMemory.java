@@ -58,10 +58,10 @@ public final class HostMemory {
     }
   }
 
-  /** The offset of a primitive array's first element. */
-  public static long arrayBase(Object array) {
+  /** The offset of the first element in a primitive array of this class. */
+  static long arrayBase(Class<?> arrayClass) {
     try {
-      return (int) ARRAY_BASE.invokeExact(array.getClass());
+      return (int) ARRAY_BASE.invokeExact(arrayClass);
     } catch (Throwable e) {
       throw unchecked(e);
     }

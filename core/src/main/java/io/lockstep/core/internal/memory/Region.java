@@ -17,10 +17,19 @@ import org.jspecify.annotations.Nullable;
 public record Region(
     @Nullable Object array, long address, DataType type, long length, @Nullable Device device) {
 
+  /** Asking for an offset is a native call, and loops wrap an array for every tile. */
+  private static final ClassValue<Long> ARRAY_BASES =
+      new ClassValue<>() {
+        @Override
+        protected Long computeValue(Class<?> arrayClass) {
+          return HostMemory.arrayBase(arrayClass);
+        }
+      };
+
   /** All of a primitive array. A {@code short[]} counts as {@code FLOAT16} bits. */
   public static Region of(Object array) {
     return new Region(
-        array, HostMemory.arrayBase(array), typeOf(array), Array.getLength(array), null);
+        array, ARRAY_BASES.get(array.getClass()), typeOf(array), Array.getLength(array), null);
   }
 
   public long bytes() {

@@ -24,8 +24,15 @@ public final class CallSite {
             frames
                 .dropWhile(frame -> isInside(frame.getClassName()))
                 .findFirst()
-                .map(frame -> frame.getFileName() + ":" + frame.getLineNumber())
+                .map(CallSite::describe)
                 .orElse("an unknown line"));
+  }
+
+  private static String describe(StackWalker.StackFrame frame) {
+    // A task that runs one of Lockstep's own operations has no frame of the user's.
+    return frame.getClassName().startsWith("io.lockstep.barrier.internal.")
+        ? "Lockstep's own code"
+        : frame.getFileName() + ":" + frame.getLineNumber();
   }
 
   private static boolean isInside(String className) {
