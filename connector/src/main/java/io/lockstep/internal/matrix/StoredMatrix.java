@@ -9,6 +9,7 @@ import io.lockstep.barrier.internal.executor.NotStartedException;
 import io.lockstep.barrier.internal.executor.RankJob;
 import io.lockstep.barrier.internal.plan.Layout;
 import io.lockstep.barrier.internal.settings.Settings;
+import io.lockstep.barrier.internal.spark.Blocks;
 import io.lockstep.core.DataType;
 import io.lockstep.core.internal.memory.Region;
 import io.lockstep.core.internal.vector.Block;
@@ -293,7 +294,7 @@ public final class StoredMatrix implements MatrixHandle, Captured {
               });
       return Datasets.fromRows(session.spark(), attempts.remove(0), schema);
     } finally {
-      attempts.forEach(failed -> failed.unpersist(false));
+      attempts.forEach(Blocks::drop);
     }
   }
 

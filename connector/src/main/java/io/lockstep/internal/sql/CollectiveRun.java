@@ -81,7 +81,7 @@ final class CollectiveRun {
 
   private void discardResult() {
     if (result != null && !input.context().isStopped()) {
-      result.unpersist(false);
+      Blocks.drop(result);
     }
   }
 }

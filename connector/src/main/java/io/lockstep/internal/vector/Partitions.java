@@ -74,7 +74,7 @@ final class Partitions {
           });
       return attempts.remove(0).toJavaRDD();
     } finally {
-      attempts.forEach(failed -> failed.unpersist(false));
+      attempts.forEach(Blocks::drop);
       operands.forEach(Stored::unpin);
     }
   }

@@ -4,7 +4,8 @@ import java.util.Set;
 
 /** Finds the user's source line for an error message. */
 public final class CallSite {
-  private static final StackWalker WALKER = StackWalker.getInstance();
+  /** Deep enough to reach a collective's caller in one batch of frames, each of which costs. */
+  private static final StackWalker WALKER = StackWalker.getInstance(Set.of(), 10);
 
   /** The public classes through which users reach the internal ones. */
   private static final Set<String> FRONTS =
