@@ -11,6 +11,7 @@ import io.lockstep.core.internal.vector.Expr;
 import io.lockstep.core.internal.vector.Site;
 import io.lockstep.internal.Session;
 import io.lockstep.internal.run.RankScope;
+import java.lang.ref.Reference;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
@@ -57,13 +58,23 @@ final class Engine {
     return execute(session(exprs), what, exprs, prepare);
   }
 
-  /** Makes a new vector's blocks now. */
-  static Stored make(@Nullable Session session, String what, DataType type, Recipe recipe) {
+  /**
+   * Makes a new vector's blocks now.
+   *
+   * @param claimed the recipe's operands, with their claims
+   */
+  static LazyVector make(
+      @Nullable Session session,
+      String what,
+      DataType type,
+      Recipe recipe,
+      List<Expr<Input>> claimed) {
     Stored stored = Stored.of(session, what, type, recipe);
-    List<Stored> operands = recipe.operands().isEmpty() ? List.of() : pin(recipe.operands());
+    var vector = new LazyVector(stored);
+    List<Stored> operands = claimed.isEmpty() ? List.of() : pin(claimed);
     try {
       build(stored);
-      return stored;
+      return vector;
     } finally {
       operands.forEach(Stored::unpin);
     }
@@ -98,9 +109,10 @@ final class Engine {
           return work -> {
             Site site = work.site();
             try (Block held =
-                formerRanks.get(site.rank()) < 0
-                    ? site.allocate(site.blocks(0), type, was.placement())
-                    : address.find(work.rank()).block.view()) {
+                    formerRanks.get(site.rank()) < 0
+                        ? site.allocate(site.blocks(0), type, was.placement())
+                        : address.find(work.rank()).block.view();
+                var unused = Reading.of(List.of(held))) {
               return Exchange.spread(site, held.values(), was.distribution(), formerRanks);
             }
           };
@@ -109,10 +121,14 @@ final class Engine {
 
   /** Checks the expressions' operands, and keeps them until they are unpinned. */
   static List<Stored> pin(List<Expr<Input>> exprs) {
-    check(exprs);
-    List<Stored> operands = inputs(exprs).stream().map(Input::stored).toList();
-    operands.forEach(Stored::pin);
-    return operands;
+    try {
+      check(exprs);
+      List<Stored> operands = inputs(exprs).stream().map(Input::stored).toList();
+      operands.forEach(Stored::pin);
+      return operands;
+    } finally {
+      Reference.reachabilityFence(exprs);
+    }
   }
 
   /** Refuses operands that are closed, have changed, or belong to different sessions. */
@@ -154,7 +170,7 @@ final class Engine {
       return;
     }
     Cluster cluster = session.cluster();
-    var address = new Address.OnShelf(cluster.own(stored, name), 0, name);
+    var address = new Address.OnShelf(cluster.own(stored.owner(), name), 0, name);
     try {
       stored.settle(
           Engine.<Stored.Residence>execute(
@@ -195,7 +211,16 @@ final class Engine {
             layout -> {
               List<Term> terms = terms(exprs, layout);
               Work.Job<T> job = prepare.apply(layout);
-              return (rank, comm) -> job.run(new Work(rank, comm, what, terms));
+              return (rank, comm) -> {
+                var work = new Work(rank, comm, what, terms);
+                try (var unused =
+                    Reading.of(
+                        work.formulas().stream()
+                            .flatMap(each -> each.inputs().stream())
+                            .toList())) {
+                  return job.run(work);
+                }
+              };
             });
   }
 }
