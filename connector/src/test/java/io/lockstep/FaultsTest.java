@@ -27,6 +27,7 @@ import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.FutureTask;
+import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Stream;
 import org.apache.spark.api.java.JavaFutureAction;
 import org.apache.spark.api.java.JavaRDD;
@@ -94,6 +95,29 @@ class FaultsTest extends FaultsContract {
       assertThat(x.columnSums()).isEqualTo(countingSums(1000));
     }
     assertThat(Path.of(killed)).exists();
+  }
+
+  /** After {@code SIGTERM}, an executor turns tasks away for a while before Spark misses it. */
+  @Test
+  @Tag("large")
+  void anExecutorThatIsSlowToShutDownOnlyDelaysARun() {
+    ProcessHandle victim = cluster.ranks().get(1);
+    long pid = victim.pid();
+    lockstep.run(
+        comm -> {
+          if (ProcessHandle.current().pid() == pid) {
+            Runtime.getRuntime().addShutdownHook(new Thread(() -> LockSupport.parkNanos(1L << 31)));
+          }
+          return 0;
+        });
+    String id = TestCluster.executorId(victim);
+
+    victim.destroy();
+    while (victim.isAlive()) {
+      cluster.assertAReductionIsRight();
+    }
+
+    cluster.awaitLoss(id);
   }
 
   @Test

@@ -73,6 +73,11 @@ public final class Load<T, S extends Serializable> {
       for (int left = partitions.size(); left > 0; ) {
         Job.Event event = job.next(Duration.ofSeconds(1)).orElse(null);
         if (event instanceof Job.Aborted aborted) {
+          if (aborted.wasTurnedAway()) {
+            throw new NotStartedException(
+                "An executor was shutting down while %s loaded.".formatted(description),
+                aborted.error());
+          }
           throw new LockstepException(
               "Could not load %s: %s".formatted(description, aborted.error().getMessage()),
               aborted.error());

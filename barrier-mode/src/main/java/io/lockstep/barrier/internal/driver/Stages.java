@@ -163,6 +163,11 @@ final class Stages {
             return Optional.empty();
           }
         } else if (event instanceof Job.Aborted aborted) {
+          if (aborted.wasTurnedAway()) {
+            throw new NotStartedException(
+                "An executor was shutting down as '%s' began.".formatted(stage.description()),
+                aborted.error());
+          }
           throw explain(aborted.error());
         } else {
           watch(!results.isEmpty() || !failures.isEmpty() || started.contains(job.id()));

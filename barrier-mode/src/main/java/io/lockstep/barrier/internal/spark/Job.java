@@ -38,7 +38,16 @@ public final class Job implements AutoCloseable {
   public record Result(int index, byte[] bytes) implements Event {}
 
   /** Spark has given the job up. */
-  public record Aborted(Throwable error) implements Event {}
+  public record Aborted(Throwable error) implements Event {
+    /**
+     * Whether a task went to an executor that was shutting down, and so never ran. Spark still
+     * lists that executor, and passes on the reason only as text.
+     */
+    public boolean wasTurnedAway() {
+      return String.valueOf(error.getMessage())
+          .contains("RejectedExecutionException: Task org.apache.spark.executor.Executor$");
+    }
+  }
 
   private final BlockingQueue<Event> events = new LinkedBlockingQueue<>();
   private final SimpleFutureAction<BoxedUnit> action;
