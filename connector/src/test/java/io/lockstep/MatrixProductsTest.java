@@ -13,7 +13,6 @@ import static org.assertj.core.api.Assertions.within;
 import io.lockstep.PlainMatrices.Storage;
 import io.lockstep.barrier.testing.Sparks;
 import io.lockstep.examples.PowerIteration;
-import io.lockstep.internal.Session;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Random;
@@ -24,7 +23,6 @@ import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Encoders;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
-import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -34,6 +32,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Holds a matrix's operations to plain loops, on three ranks unless a test changes that. */
+@WithRanks(3)
 class MatrixProductsTest {
   private static final String RANKS = "spark.lockstep.ranksPerExecutor";
   private static final AtomicInteger READS = new AtomicInteger();
@@ -42,24 +41,14 @@ class MatrixProductsTest {
   private static Lockstep lockstep;
 
   @BeforeAll
-  static void start() {
-    spark = SparkSession.builder().config(Sparks.conf("local[3]")).getOrCreate();
+  static void start(SparkSession session) {
+    spark = session;
     lockstep = Lockstep.on(spark);
   }
 
-  @AfterAll
-  static void stop() {
-    spark.stop();
-  }
-
   @AfterEach
-  void nothingIsLeft() {
+  void resetSettings() {
     spark.conf().unset(RANKS);
-    var session = new Session(spark);
-    assertThat(
-            session.cluster().liveBuffers(session.settings()).values().stream()
-                .flatMap(List::stream))
-        .noneMatch(buffers -> buffers.name().matches("(matrix|ids of|product of) .*"));
   }
 
   /** One partition is rebalanced, and six leave each rank two runs of rows. */

@@ -17,7 +17,9 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
+import java.util.IdentityHashMap;
 import java.util.List;
+import java.util.Objects;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorCompletionService;
@@ -26,7 +28,6 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.function.IntFunction;
-import java.util.stream.IntStream;
 
 /**
  * Ranks as threads of this JVM, for tests. Those in different pretend processes talk over real
@@ -120,8 +121,10 @@ public final class ThreadWorlds implements AutoCloseable {
 
   private <T> List<T> onEach(IntFunction<Callable<T>> work) {
     var ended = new ExecutorCompletionService<T>(threads);
-    List<Future<T>> futures =
-        IntStream.range(0, memories.size()).mapToObj(work).map(ended::submit).toList();
+    var futures = new IdentityHashMap<Future<T>, Integer>();
+    for (int rank = 0; rank < memories.size(); rank++) {
+      futures.put(ended.submit(work.apply(rank)), rank);
+    }
     List<Throwable> failures = new ArrayList<>();
     List<T> results = new ArrayList<>(Collections.nCopies(futures.size(), null));
     try {
@@ -132,7 +135,7 @@ public final class ThreadWorlds implements AutoCloseable {
           break;
         }
         try {
-          results.set(futures.indexOf(next), next.get());
+          results.set(Objects.requireNonNull(futures.get(next)), next.get());
         } catch (ExecutionException e) {
           failures.add(e.getCause());
         }
@@ -141,7 +144,7 @@ public final class ThreadWorlds implements AutoCloseable {
       Thread.currentThread().interrupt();
       throw new CommunicatorAbortedException("Interrupted while the ranks ran.");
     } finally {
-      futures.forEach(each -> each.cancel(true));
+      futures.keySet().forEach(each -> each.cancel(true));
     }
     if (failures.isEmpty()) {
       return results;

@@ -3,6 +3,7 @@ package io.lockstep.core.internal.net;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.lockstep.core.internal.comm.ThreadWorlds;
 import io.lockstep.core.internal.mpi.MpiSettings;
 import io.lockstep.core.internal.util.Serialization;
 import io.lockstep.core.testing.Mpi;
@@ -40,8 +41,8 @@ class StrangersTest {
   @ParameterizedTest
   @ValueSource(strings = {"embedded", "mpi"})
   void noiseAHugeLengthAndSilenceAreDroppedAndTheJobGoesOn(String backend) throws IOException {
-    ThreadRanks.Starter real = backend.equals("mpi") ? mpi() : ThreadRanks.EMBEDDED;
-    ThreadRanks.Starter visited =
+    ThreadWorlds.Starter real = backend.equals("mpi") ? mpi() : ThreadRanks.EMBEDDED;
+    ThreadWorlds.Starter visited =
         (rendezvous, roster, postbox, memory, waiter) -> {
           visit(rendezvous.endpoint());
           return real.start(rendezvous, roster, postbox, memory, waiter);
@@ -60,9 +61,9 @@ class StrangersTest {
 
   @Test
   void theSecretIsInNoCommandLineEnvironmentOrText() throws ReflectiveOperationException {
-    ThreadRanks.Starter real = mpi();
+    ThreadWorlds.Starter real = mpi();
     var meeting = new AtomicReference<Rendezvous>();
-    ThreadRanks.Starter watched =
+    ThreadWorlds.Starter watched =
         (rendezvous, roster, postbox, memory, waiter) -> {
           meeting.set(rendezvous);
           return real.start(rendezvous, roster, postbox, memory, waiter);
@@ -92,7 +93,7 @@ class StrangersTest {
     }
   }
 
-  private static ThreadRanks.Starter mpi() {
+  private static ThreadWorlds.Starter mpi() {
     Mpi.require();
     return Mpi.starter(MpiSettings.DEFAULTS);
   }
