@@ -10,6 +10,7 @@ import io.lockstep.core.Placement;
 import io.lockstep.core.internal.vector.Block;
 import io.lockstep.core.internal.vector.Distribution;
 import io.lockstep.core.internal.vector.Expr;
+import io.lockstep.core.internal.vector.Formula;
 import io.lockstep.core.internal.vector.Site;
 import io.lockstep.internal.Session;
 import io.lockstep.internal.run.RankScope;
@@ -36,14 +37,23 @@ public final class Vectors {
 
     private final Term term;
 
-    private Operand(Term term) {
+    /** Whether the job that carries it keeps its blocks from being freed. */
+    private final boolean kept;
+
+    private Operand(Term term, boolean kept) {
       this.term = term;
+      this.kept = kept;
     }
 
     /** A collective: this rank's block in that layout and place. The caller closes it. */
     public Block open(
         Rank rank, Communicator comm, Distribution distribution, Placement placement) {
-      return term.open(rank, comm, "an aligned vector").open(distribution, placement);
+      Formula formula = term.open(rank, comm, "an aligned vector");
+      try (var unused = Reading.of(formula.inputs())) {
+        return kept
+            ? formula.open(distribution, placement)
+            : formula.compute(distribution, placement);
+      }
     }
   }
 
@@ -60,7 +70,8 @@ public final class Vectors {
    */
   public static DistributedVector make(
       Session session, String what, DataType type, Maker maker, DistributedVector... operands) {
-    List<Expr<Input>> exprs = Arrays.stream(operands).map(LazyVector::exprOf).toList();
+    List<Expr<Input>> claimed = Arrays.stream(operands).map(LazyVector::exprOf).toList();
+    List<Expr<Input>> exprs = Input.unclaimed(claimed);
     var recipe =
         new Recipe() {
           @Override
@@ -71,7 +82,7 @@ public final class Vectors {
           @Override
           public Work.Job<Block> prepare(@Nullable Layout layout) {
             List<Operand> restored =
-                Engine.terms(exprs, layout).stream().map(Operand::new).toList();
+                Engine.terms(exprs, layout).stream().map(term -> new Operand(term, true)).toList();
             return asJob(maker.prepare(Objects.requireNonNull(layout), restored));
           }
 
@@ -81,7 +92,7 @@ public final class Vectors {
           }
         };
     exprs.forEach(expr -> checkSession(session, expr));
-    return new LazyVector(Engine.make(session, what, type, recipe));
+    return Engine.make(session, what, type, recipe, claimed);
   }
 
   /** Inside a rank's function: the vector that takes over this rank's block. */
@@ -109,7 +120,7 @@ public final class Vectors {
   private static Operand operand(Expr<Input> expr, @Nullable Layout layout) {
     List<Stored> pinned = Engine.pin(List.of(expr));
     try {
-      return new Operand(Engine.terms(List.of(expr), layout).get(0));
+      return new Operand(Engine.terms(List.of(expr), layout).get(0), layout == null);
     } finally {
       pinned.forEach(Stored::unpin);
     }
