@@ -20,6 +20,7 @@ import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestInstance;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -58,10 +59,6 @@ abstract class MlContract {
     "dense,   binary,  auto,        0,    0,   true,  true,  ''",
     "sparse,  binary,  auto,        0.05, 0,   false, true,  weight",
     "floats,  binary,  binomial,    0.03, 1,   true,  true,  weight",
-    "mixed,   binary,  auto,        0.05, 0.5, false, false, ''",
-    "doubles, binary,  multinomial, 0.05, 0,   true,  false, ''",
-    "sparse,  ternary, auto,        0,    0,   true,  true,  weight",
-    "dense,   ternary, auto,        0.05, 0,   false, true,  ''",
     "mixed,   ternary, multinomial, 0.05, 0.5, true,  true,  weight",
   })
   void logisticRegression(
@@ -94,6 +91,26 @@ abstract class MlContract {
         .isCloseTo(last(expected.summary().objectiveHistory()), within(1e-8));
   }
 
+  @Tag("large")
+  @ParameterizedTest
+  @CsvSource({
+    "mixed,   binary,  auto,        0.05, 0.5, false, false, ''",
+    "doubles, binary,  multinomial, 0.05, 0,   true,  false, ''",
+    "sparse,  ternary, auto,        0,    0,   true,  true,  weight",
+    "dense,   ternary, auto,        0.05, 0,   false, true,  ''",
+  })
+  void logisticRegressionInMoreWays(
+      String features,
+      String label,
+      String family,
+      double penalty,
+      double mix,
+      boolean standardization,
+      boolean intercept,
+      String weights) {
+    logisticRegression(features, label, family, penalty, mix, standardization, intercept, weights);
+  }
+
   @Test
   void aWideModelIsSplitAmongTheRanksAndTakesMllibsSteps() {
     var ours = new LogisticRegression().setRegParam(0.1).setMaxIter(6);
@@ -111,13 +128,9 @@ abstract class MlContract {
   @CsvSource({
     "dense,   auto,   0,   0,   true,  true,  ''",
     "sparse,  normal, 0.3, 0,   false, true,  weight",
-    "floats,  auto,   0.3, 0,   true,  false, weight",
     "mixed,   auto,   0.2, 1,   true,  true,  weight",
     "doubles, normal, 0.3, 0.5, false, false, ''",
-    "sparse,  l-bfgs, 0,   0,   true,  false, weight",
-    "dense,   l-bfgs, 0.3, 0,   false, true,  ''",
     "mixed,   l-bfgs, 0.3, 0.5, true,  true,  weight",
-    "dense,   l-bfgs, 0.2, 1,   false, true,  weight",
   })
   void linearRegression(
       String features,
@@ -154,6 +167,25 @@ abstract class MlContract {
     }
   }
 
+  @Tag("large")
+  @ParameterizedTest
+  @CsvSource({
+    "floats,  auto,   0.3, 0,   true,  false, weight",
+    "sparse,  l-bfgs, 0,   0,   true,  false, weight",
+    "dense,   l-bfgs, 0.3, 0,   false, true,  ''",
+    "dense,   l-bfgs, 0.2, 1,   false, true,  weight",
+  })
+  void linearRegressionInMoreWays(
+      String features,
+      String solver,
+      double penalty,
+      double mix,
+      boolean standardization,
+      boolean intercept,
+      String weights) {
+    linearRegression(features, solver, penalty, mix, standardization, intercept, weights);
+  }
+
   @ParameterizedTest
   @ValueSource(strings = {"dense", "sparse", "floats"})
   void principalComponents(String features) {
@@ -168,10 +200,8 @@ abstract class MlContract {
 
   @ParameterizedTest
   @CsvSource({
-    "dense,  euclidean, ''",
     "sparse, euclidean, weight",
     "floats, cosine,    weight",
-    "mixed,  cosine,    ''"
   })
   void kMeansFromGivenCentres(String features, String distance, String weights) {
     var theirs =
@@ -200,6 +230,16 @@ abstract class MlContract {
     assertThat(actual.summary().trainingCost())
         .isCloseTo(expected.summary().trainingCost(), withinPercentage(1e-8));
     assertThat(actual.summary().clusterSizes()).isEqualTo(expected.summary().clusterSizes());
+  }
+
+  @Tag("large")
+  @ParameterizedTest
+  @CsvSource({
+    "dense,  euclidean, ''",
+    "mixed,  cosine,    ''",
+  })
+  void kMeansFromGivenCentresInMoreWays(String features, String distance, String weights) {
+    kMeansFromGivenCentres(features, distance, weights);
   }
 
   @ParameterizedTest

@@ -10,15 +10,19 @@ import io.lockstep.core.internal.memory.Uploader;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.zip.CRC32C;
+import java.util.zip.Checksum;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Turns one thread's rows into segments, in order. Rows gather on the heap until they make a
  * segment, which is then allocated at its exact size; on a GPU it uploads while the next one
- * gathers. Closing the writer frees whatever was not {@link #take taken}.
+ * gathers. On the host, dense rows that follow a full segment pass through the cache into another
+ * full one, which is cut down if they do not fill it. Closing the writer frees whatever was not {@link #take taken}.
  */
 public final class SegmentWriter implements AutoCloseable {
   private static final long SEGMENT_BYTES = 8 << 20;
+  private static final long CACHED_BYTES = 32 << 10;
 
   private final MemoryPool pool;
   private final String name;
@@ -33,7 +37,12 @@ public final class SegmentWriter implements AutoCloseable {
   private final Gathered columns = new Gathered(DataType.INT32);
   private final Gathered rowStarts = new Gathered(DataType.INT32);
   private int rows;
-  private long checksum;
+  private final Checksum checksum = new CRC32C();
+
+  /** The segment that dense rows are passing into, and how many of its elements they fill. */
+  private @Nullable Allocation open;
+
+  private long filled;
 
   public SegmentWriter(MemoryPool pool, String name, String origin, DataType type, int width) {
     this.pool = pool;
@@ -55,10 +64,17 @@ public final class SegmentWriter implements AutoCloseable {
       addSparse(Region.of(all), row);
       return;
     }
-    if (values.used + row.bytes() > SEGMENT_BYTES || rows == Integer.MAX_VALUE) {
+    if ((rows + 1L) * row.bytes() > SEGMENT_BYTES || rows == Integer.MAX_VALUE) {
+      long full = (long) rows * width;
       finishSegment();
+      if (uploader == null && full > 0) {
+        open = pool.allocate(name, origin, type, full);
+      }
     }
     values.add(row);
+    if (open != null && values.used >= CACHED_BYTES) {
+      passOn(open);
+    }
     rows++;
   }
 
@@ -76,7 +92,7 @@ public final class SegmentWriter implements AutoCloseable {
 
   /** Tells, nearly always, whether two writers finished the same rows in the same order. */
   public long checksum() {
-    return checksum;
+    return checksum.getValue();
   }
 
   /** How many segments are finished and not yet taken. */
@@ -90,7 +106,7 @@ public final class SegmentWriter implements AutoCloseable {
       finished.add(
           isSparse()
               ? new Segment.Sparse(rows, width, store(rowStarts), store(columns), store(values))
-              : new Segment.Dense(rows, width, store(values)));
+              : new Segment.Dense(rows, width, open == null ? store(values) : complete(open)));
       rows = 0;
     }
   }
@@ -114,6 +130,9 @@ public final class SegmentWriter implements AutoCloseable {
       }
     } finally {
       owned.forEach(Allocation::release);
+      if (open != null) {
+        open.release();
+      }
     }
   }
 
@@ -121,9 +140,31 @@ public final class SegmentWriter implements AutoCloseable {
     return rowStarts.used > 0;
   }
 
+  private void passOn(Allocation target) {
+    Region source = values.drain(checksum);
+    source.copyTo(target.region().slice(filled, source.length()));
+    filled += source.length();
+  }
+
+  private Allocation complete(Allocation target) {
+    passOn(target);
+    Allocation exact = target;
+    if (filled == target.region().length()) {
+      owned.add(target);
+    } else {
+      exact = store(target.region().slice(0, filled));
+      target.release();
+    }
+    open = null;
+    filled = 0;
+    return exact;
+  }
+
   private Allocation store(Gathered gathered) {
-    checksum = gathered.checksum(checksum);
-    Region source = gathered.drain();
+    return store(gathered.drain(checksum));
+  }
+
+  private Allocation store(Region source) {
     Allocation allocation = pool.allocate(name, origin, source.type(), source.length());
     owned.add(allocation);
     if (uploader == null || source.isEmpty()) {
@@ -137,8 +178,8 @@ public final class SegmentWriter implements AutoCloseable {
   /** A growing run of elements on the heap. */
   private static final class Gathered {
     private final DataType type;
-    private long[] words = {};
-    private Region bytes = Region.of(words).as(DataType.INT8);
+    private byte[] bytes = {};
+    private Region all = Region.of(bytes);
     private long used;
 
     Gathered(DataType type) {
@@ -147,30 +188,19 @@ public final class SegmentWriter implements AutoCloseable {
 
     void add(Region more) {
       long needed = used + more.bytes();
-      if (needed > bytes.length()) {
-        long capacity = Math.max(needed, Math.min(8 * needed, SEGMENT_BYTES));
-        words = Arrays.copyOf(words, (int) (capacity / Long.BYTES + 1));
-        bytes = Region.of(words).as(DataType.INT8);
+      if (needed > bytes.length) {
+        bytes = Arrays.copyOf(bytes, (int) Math.max(needed, Math.min(8 * needed, SEGMENT_BYTES)));
+        all = Region.of(bytes);
       }
-      more.copyTo(bytes.slice(used, more.bytes()));
+      more.copyTo(all.slice(used, more.bytes()));
       used = needed;
     }
 
-    /** Fletcher's sums: two additions a word, so that loading hardly notices. */
-    long checksum(long seed) {
-      long sum = seed;
-      long sumOfSums = 0;
-      for (int i = 0, n = (int) ((used + Long.BYTES - 1) / Long.BYTES); i < n; i++) {
-        sum += words[i] ^ (words[i] >>> 29);
-        sumOfSums += sum;
-      }
-      return Long.rotateLeft(sumOfSums, 31) ^ sum;
-    }
-
-    Region drain() {
-      Region all = bytes.slice(0, used).as(type);
+    Region drain(Checksum checksum) {
+      checksum.update(bytes, 0, (int) used);
+      Region elements = all.slice(0, used).as(type);
       used = 0;
-      return all;
+      return elements;
     }
   }
 }

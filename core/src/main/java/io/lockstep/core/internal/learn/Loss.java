@@ -20,7 +20,7 @@ public enum Loss {
       double small = Math.exp(-Math.abs(against));
       double wrong = (against > 0 ? 1 : small) / (1 + small);
       scores[at] = weight * (label > 0 ? -wrong : wrong);
-      return weight * (Math.max(against, 0) + Math.log1p(small));
+      return weight * (Math.max(against, 0) + log1p(small));
     }
   },
 
@@ -45,4 +45,10 @@ public enum Loss {
 
   /** Returns a row's weighted loss, and replaces its scores by the derivatives of that. */
   abstract double differentiate(double[] scores, int at, int count, double label, double weight);
+
+  /** Kahan's form. On Java 17 {@code Math.log1p} is a native call, which costs more than a row. */
+  private static double log1p(double x) {
+    double sum = 1 + x;
+    return sum == 1 ? x : Math.log(sum) * (x / (sum - 1));
+  }
 }
