@@ -18,7 +18,8 @@ import org.jspecify.annotations.Nullable;
  * Turns one thread's rows into segments, in order. Rows gather on the heap until they make a
  * segment, which is then allocated at its exact size; on a GPU it uploads while the next one
  * gathers. On the host, dense rows that follow a full segment pass through the cache into another
- * full one, which is cut down if they do not fill it. Closing the writer frees whatever was not {@link #take taken}.
+ * full one, which is cut down if they do not fill it. Closing the writer frees whatever was not
+ * {@link #take taken}.
  */
 public final class SegmentWriter implements AutoCloseable {
   private static final long SEGMENT_BYTES = 8 << 20;

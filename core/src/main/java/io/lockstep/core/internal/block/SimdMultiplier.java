@@ -99,7 +99,8 @@ final class SimdMultiplier implements Multiplier {
       int from = first + i * b.down;
       if (columns == PANEL_COLUMNS) {
         DoubleVector.fromArray(SPECIES, b.cells, from).intoArray(panel, i * PANEL_COLUMNS);
-        DoubleVector.fromArray(SPECIES, b.cells, from + LANES).intoArray(panel, i * PANEL_COLUMNS + LANES);
+        DoubleVector.fromArray(SPECIES, b.cells, from + LANES)
+            .intoArray(panel, i * PANEL_COLUMNS + LANES);
       } else {
         System.arraycopy(b.cells, from, panel, i * PANEL_COLUMNS, columns);
       }

@@ -12,7 +12,15 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 class MultiplierTest {
   @ParameterizedTest
-  @CsvSource({"1, 1, 1", "7, 1, 5", "3, 2, 1", "4, 16, 256", "9, 37, 300", "130, 101, 70", "5, 141, 260"})
+  @CsvSource({
+    "1, 1, 1",
+    "7, 1, 5",
+    "3, 2, 1",
+    "4, 16, 256",
+    "9, 37, 300",
+    "130, 101, 70",
+    "5, 141, 260"
+  })
   void theVectorApiAndBlasMatchPlainLoops(int m, int n, int k) throws ReflectiveOperationException {
     Object simd =
         Class.forName(getClass().getPackageName() + ".SimdMultiplier")
