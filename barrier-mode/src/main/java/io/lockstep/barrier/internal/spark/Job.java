@@ -38,7 +38,16 @@ public final class Job implements AutoCloseable {
   public record Result(int index, byte[] bytes) implements Event {}
 
   /** Spark has given the job up. */
-  public record Aborted(Throwable error) implements Event {}
+  public record Aborted(Throwable error) implements Event {
+    /**
+     * Whether a task went to an executor that was shutting down, and so never ran. Spark still
+     * lists that executor, and passes on the reason only as text.
+     */
+    public boolean wasTurnedAway() {
+      return String.valueOf(error.getMessage())
+          .contains("RejectedExecutionException: Task org.apache.spark.executor.Executor$");
+    }
+  }
 
   private final BlockingQueue<Event> events = new LinkedBlockingQueue<>();
   private final SimpleFutureAction<BoxedUnit> action;
@@ -81,9 +90,13 @@ public final class Job implements AutoCloseable {
       return Optional.ofNullable(event);
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
-      throw new LockstepException(
-          "The driver's thread was interrupted, so Lockstep cancelled its job.", e);
+      throw interrupted(e);
     }
+  }
+
+  static LockstepException interrupted(Exception cause) {
+    return new LockstepException(
+        "The driver's thread was interrupted, so Lockstep cancelled its job.", cause);
   }
 
   @Override

@@ -4,7 +4,8 @@ import java.util.Set;
 
 /** Finds the user's source line for an error message. */
 public final class CallSite {
-  private static final StackWalker WALKER = StackWalker.getInstance();
+  /** Deep enough to reach a collective's caller in one batch of frames, each of which costs. */
+  private static final StackWalker WALKER = StackWalker.getInstance(Set.of(), 10);
 
   /** The public classes through which users reach the internal ones. */
   private static final Set<String> FRONTS =
@@ -25,8 +26,15 @@ public final class CallSite {
             frames
                 .dropWhile(frame -> isInside(frame.getClassName()))
                 .findFirst()
-                .map(frame -> frame.getFileName() + ":" + frame.getLineNumber())
+                .map(CallSite::describe)
                 .orElse("an unknown line"));
+  }
+
+  private static String describe(StackWalker.StackFrame frame) {
+    // A task that runs one of Lockstep's own operations has no frame of the user's.
+    return frame.getClassName().startsWith("io.lockstep.barrier.internal.")
+        ? "Lockstep's own code"
+        : frame.getFileName() + ":" + frame.getLineNumber();
   }
 
   private static boolean isInside(String className) {
