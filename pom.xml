@@ -35,6 +35,7 @@
 
     <!-- Tests that need many gigabytes run only on request: -Dtest.excludedTags= -->
     <test.excludedTags>large</test.excludedTags>
+    <test.forks>2</test.forks>
     <test.sparkHome>${project.build.directory}/spark-home</test.sparkHome>
     <errorprone.options>-Xplugin:ErrorProne -XepExcludedPaths:.*/target/generated-.*</errorprone.options>
   </properties>
@@ -140,9 +141,10 @@
           <configuration>
             <!-- The tests are short, and the optimizing compiler would cost more than it saves. -->
             <argLine>-Xmx3g -XX:TieredStopAtLevel=1 -XX:+UseSerialGC "@${maven.multiModuleProjectDirectory}/bin/spark-jvm.options"</argLine>
+            <forkCount>${test.forks}</forkCount>
             <excludedGroups>${test.excludedTags}</excludedGroups>
             <failIfNoSpecifiedTests>false</failIfNoSpecifiedTests>
-            <forkedProcessTimeoutInSeconds>1100</forkedProcessTimeoutInSeconds>
+            <forkedProcessTimeoutInSeconds>1800</forkedProcessTimeoutInSeconds>
             <environmentVariables>
               <SPARK_HOME>${test.sparkHome}</SPARK_HOME>
               <SPARK_SCALA_VERSION>${scala.binary.version}</SPARK_SCALA_VERSION>

@@ -17,7 +17,6 @@ import io.lockstep.core.internal.vector.Expr;
 import io.lockstep.examples.ConjugateGradients;
 import io.lockstep.internal.Session;
 import io.lockstep.internal.run.RankScope;
-import io.lockstep.junit.WithRanks;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
@@ -29,6 +28,7 @@ import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
+import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -37,7 +37,6 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Vectors as the driver uses them, on three ranks. */
-@WithRanks(3)
 class DistributedVectorTest {
   private static final Semaphore STALLED = new Semaphore(0);
   private static final Semaphore RESUMED = new Semaphore(0);
@@ -45,9 +44,14 @@ class DistributedVectorTest {
   private static Lockstep lockstep;
 
   @BeforeAll
-  static void start(SparkSession session) {
-    spark = session;
+  static void start() {
+    spark = SparkSession.builder().config(Sparks.conf("local[3]")).getOrCreate();
     lockstep = Lockstep.on(spark);
+  }
+
+  @AfterAll
+  static void stop() {
+    spark.stop();
   }
 
   @AfterEach
