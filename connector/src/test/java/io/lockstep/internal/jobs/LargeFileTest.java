@@ -19,6 +19,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** {@code stats} streams: even the file's numbers alone fit in neither the heap nor the budget. */
+@Tag("large")
 class LargeFileTest {
   private static final int HEAP_MEBIBYTES = 128;
 
