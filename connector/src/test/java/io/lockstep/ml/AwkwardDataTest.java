@@ -52,6 +52,19 @@ class AwkwardDataTest {
     Sparks.await("the ranks hold nothing", () -> Frames.heldBytes(spark) == 0);
   }
 
+  @Test
+  void startingCentresMayBeLargerThanOneMessage() {
+    // Of seven rows of 8 MiB, one of the three ranks holds at least three.
+    Dataset<Row> wide =
+        spark.range(0, 7, 1, 7).selectExpr("array_repeat(double(id), 1048576) AS features");
+
+    var model = new KMeans().setK(7).setInitMode("random").setMaxIter(0).fit(wide);
+
+    assertThat(model.clusterCenters())
+        .extracting(centre -> centre.apply(0))
+        .containsExactlyInAnyOrder(0.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0);
+  }
+
   static List<Estimator<?>> estimators() {
     return List.of(
         new KMeans().setWeightCol("weight"),

@@ -20,7 +20,7 @@ import org.apache.spark.ml.linalg.Vector;
  * the seed and its index only, so the choice is the same on any number of ranks.
  */
 record Seeding(TrainingSet set, int k, boolean cosine, long seed) {
-  /** Candidates are made dense this many cells at a time, or k at a time if that is more. */
+  /** Candidates travel this many cells at a time, and are made dense so, or k at a time. */
   private static final int BATCH_CELLS = 1 << 20;
 
   /**
@@ -127,8 +127,16 @@ record Seeding(TrainingSet set, int k, boolean cosine, long seed) {
                         new Ticket(ticket.place, block.globalIndex(ticket.row)),
                         Points.of(block.row(ticket.row), cosine)))
             .toArray(Drawn[]::new);
-    return set.comm.allGatherObjects(own).stream()
-        .flatMap(Arrays::stream)
+    // In rounds, since a gathered object may hold only 16 MiB.
+    int perRound = Math.max(1, BATCH_CELLS / Math.max(1, set.width));
+    int[] most = {own.length};
+    set.comm.allReduce(most, ReduceOp.MAX);
+    List<Drawn> all = new ArrayList<>();
+    for (int from = 0; from < most[0]; from += perRound) {
+      Drawn[] some = Arrays.stream(own).skip(from).limit(perRound).toArray(Drawn[]::new);
+      set.comm.allGatherObjects(some).forEach(theirs -> all.addAll(List.of(theirs)));
+    }
+    return all.stream()
         .sorted(Comparator.comparing(Drawn::ticket, Ticket.ORDER))
         .map(Drawn::point)
         .distinct()
