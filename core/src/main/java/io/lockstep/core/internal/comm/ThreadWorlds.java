@@ -2,6 +2,7 @@ package io.lockstep.core.internal.comm;
 
 import io.lockstep.core.CommunicatorAbortedException;
 import io.lockstep.core.LockstepException;
+import io.lockstep.core.RankLostException;
 import io.lockstep.core.internal.backend.Backend;
 import io.lockstep.core.internal.backend.Postbox;
 import io.lockstep.core.internal.embedded.EmbeddedBackend;
@@ -149,9 +150,12 @@ public final class ThreadWorlds implements AutoCloseable {
     if (failures.isEmpty()) {
       return results;
     }
+    // An abort only echoes another rank's failure, and a loss often does.
     Throwable cause =
         Collections.min(
-            failures, Comparator.comparing(echo -> echo instanceof CommunicatorAbortedException));
+            failures,
+            Comparator.comparing((Throwable each) -> each instanceof CommunicatorAbortedException)
+                .thenComparing(each -> each instanceof RankLostException));
     if (cause instanceof Error error) {
       throw error;
     }
