@@ -213,7 +213,7 @@ class EstimatorsTest {
     command.set(
         at,
         Arrays.stream(command.get(at).split(":", -1))
-            .filter(entry -> !entry.matches("|.*/(target/classes|lockstep[^/]*\\.jar)"))
+            .filter(entry -> !entry.matches("|.*/(classes|lockstep[^/]*\\.jar)"))
             .collect(joining(":")));
     command.add(1, "@" + root + "/bin/spark-jvm.options");
     command.add(folder.toString());
