@@ -140,7 +140,7 @@
           <version>3.5.4</version>
           <configuration>
             <!-- The tests are short, and the optimizing compiler would cost more than it saves. -->
-            <argLine>-Xmx3g -XX:TieredStopAtLevel=1 -XX:+UseSerialGC "@${maven.multiModuleProjectDirectory}/bin/spark-jvm.options"</argLine>
+            <argLine>-Xms1g -Xmx3g -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseSerialGC "@${maven.multiModuleProjectDirectory}/bin/spark-jvm.options"</argLine>
             <forkCount>${test.forks}</forkCount>
             <excludedGroups>${test.excludedTags}</excludedGroups>
             <failIfNoSpecifiedTests>false</failIfNoSpecifiedTests>
