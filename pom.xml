@@ -33,7 +33,7 @@
     <spark.suffix>spark-${spark.line}_${scala.binary.version}</spark.suffix>
     <jcuda.version>12.6.0</jcuda.version>
 
-    <!-- Tests that need many gigabytes run only on request: -Dtest.excludedTags= -->
+    <!-- Tests that need many gigabytes or minutes run only on request: -Dtest.excludedTags= -->
     <test.excludedTags>large</test.excludedTags>
     <test.forks>2</test.forks>
     <test.sparkHome>${project.build.directory}/spark-home</test.sparkHome>

@@ -31,6 +31,7 @@ import org.apache.spark.sql.SparkSession;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -280,6 +281,7 @@ class DistributedVectorTest {
   }
 
   @Test
+  @Tag("large")
   void aVeryLongLoopOnTheRanksNeedsNoStackAndNoMoreMemory() {
     spark.conf().set("spark.lockstep.ranksPerExecutor", 1);
     try (var start = lockstep.full(10, 1.0)) {

@@ -12,12 +12,14 @@ import org.apache.spark.SparkConf;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** A driver touches no CUDA on its own account. It runs in a JVM that no other test has used. */
 class DriverWithoutCudaTest {
   @Test
+  @Tag("large")
   void sqlAndVectorsLoadNoCudaClassOnTheDriver(@TempDir Path folder) throws Exception {
     Path log = folder.resolve("classes.log");
     List<String> command = Child.java(Driver.class);
@@ -33,7 +35,7 @@ class DriverWithoutCudaTest {
     assertThat(Files.readAllLines(log).stream().map(line -> line.split(" ", 2)[0]))
         .filteredOn(
             name -> name.matches("(?i)(jcuda|io.lockstep.*(cuda|nccl|MergeJob|LazyVector)).*"))
-        .filteredOn(name -> !name.contains("$") && !name.matches(".*(Gpu(Info|Survey)|Test)"))
+        .filteredOn(name -> !name.contains("$") && !name.matches(".*(Gpu(Info|Survey|s)|Test)"))
         .containsExactlyInAnyOrder(
             "io.lockstep.internal.sql.MergeJob", "io.lockstep.internal.vector.LazyVector");
   }

@@ -11,6 +11,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** The launcher's jobs on the mpi backend, with two executor JVMs. */
@@ -43,6 +44,7 @@ class MpiJobsTest {
   }
 
   @Test
+  @Tag("large")
   void theCollectivesBenchmarksRunAndGetNothingWrong() throws IOException {
     JsonNode report = run("bench", "collectives", "--scale", "0.0001");
 

@@ -29,13 +29,11 @@ import org.apache.spark.SparkEnv;
 import org.apache.spark.sql.SparkSession;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
-import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.slf4j.LoggerFactory;
 
 /** The trace, the logs, the metrics, the live buffers and the doctor, on two executor JVMs. */
-@Tag("smoke")
 class ObservingTest {
   private static TestCluster cluster;
   private static SparkSession spark;

@@ -40,7 +40,6 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** The estimators among the rest of Spark ML. */
-@Tag("smoke")
 class EstimatorsTest {
   private static SparkSession spark;
   private static Dataset<Row> data;
@@ -60,6 +59,7 @@ class EstimatorsTest {
   }
 
   @Test
+  @Tag("large")
   void aPipelineIsSavedBeforeFittingAndItsModelRunsOnSparkAlone(@TempDir Path folder)
       throws Exception {
     var centres = new DenseMatrix(2, 3, new double[] {0, 1, 0, 1, 0, 1});

@@ -21,6 +21,7 @@ import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.RowFactory;
 import org.apache.spark.sql.types.StructType;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -90,6 +91,7 @@ class SqlFunctionsTest extends SqlContract {
   }
 
   @Test
+  @Tag("large")
   void twentyMillionFloatOnesAddUpExactly() {
     assertThat(
             queries.byBoth("SELECT 0, vec_sum(array(1f)) FROM range(20000000)").get(0).getList(1))

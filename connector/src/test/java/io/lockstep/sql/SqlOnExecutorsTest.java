@@ -17,12 +17,14 @@ import org.apache.spark.sql.api.java.UDF1;
 import org.apache.spark.sql.types.DataTypes;
 import org.junit.jupiter.api.MethodOrderer;
 import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestMethodOrder;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Two real executor JVMs of one slot each, under Kryo. */
 @TestMethodOrder(MethodOrderer.OrderAnnotation.class)
+@Tag("large")
 class SqlOnExecutorsTest extends SqlContract {
   @Override
   Queries start() {

@@ -27,6 +27,7 @@ import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.storage.RDDBlockId;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -197,6 +198,7 @@ class SqlPlansTest {
   }
 
   @Test
+  @Tag("large")
   void aStreamKeepsItsStateBetweenBatches(@TempDir Path folder) throws Exception {
     String source = folder.resolve("source").toString();
     spark.table("t").write().parquet(source);

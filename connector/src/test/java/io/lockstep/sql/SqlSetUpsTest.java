@@ -3,11 +3,13 @@ package io.lockstep.sql;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lockstep.barrier.testing.Sparks;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Set-ups in which a careless plan would hang. */
 class SqlSetUpsTest {
   @Test
+  @Tag("large")
   void twoAggregatesInOneQueryShareOneSlot() {
     try (var queries = new Queries("local[1]")) {
       queries

@@ -11,12 +11,10 @@ import io.lockstep.Lockstep;
 import io.lockstep.core.DataType;
 import io.lockstep.junit.WithRanks;
 import org.apache.spark.sql.SparkSession;
-import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.platform.testkit.engine.EngineTestKit;
 
 /** The test kit together with the connector. */
-@Tag("smoke")
 class KitTest {
   @Test
   void eachLeakOnSparkFailsItsOwnTest() {

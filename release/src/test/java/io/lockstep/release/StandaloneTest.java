@@ -15,6 +15,7 @@ import java.util.regex.Pattern;
 import java.util.spi.ToolProvider;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -113,6 +114,7 @@ class StandaloneTest {
   }
 
   @Test
+  @Tag("large")
   void theJarRunsItsOwnJobs() throws Exception {
     Path digits = Shipped.ROOT.resolve("notebooks/data/digits.csv");
 

@@ -151,6 +151,7 @@ class StatsJobTest {
     "vectors,dot fused sort covariance",
     "sql,wide by-key many-keys tiny"
   })
+  @Tag("large")
   void aBenchmarkAgreesWithItsBaselines(String suite, String names) throws IOException {
     JsonNode cases =
         Launcher.run(

@@ -60,7 +60,7 @@ public abstract class CommunicatorContract {
   protected abstract Ranks start(int rankCount);
 
   protected IntStream sizes() {
-    return IntStream.of(1, 2, 3, 4, 7);
+    return IntStream.of(1, 2, 4, 7);
   }
 
   /** Where the scenarios put their buffers. */

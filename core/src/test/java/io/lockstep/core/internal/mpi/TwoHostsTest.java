@@ -61,6 +61,7 @@ class TwoHostsTest {
 
   @ParameterizedTest
   @ValueSource(strings = {"embedded", "mpi"})
+  @Tag("large")
   void everyCollectiveCrossesHosts(String backend) throws Exception {
     // Ranks alternate between the hosts, so neither holds a run of them.
     start(4, backend, Work.SAMPLE);
