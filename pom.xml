@@ -209,6 +209,16 @@
         <scala.binary.version>2.12</scala.binary.version>
         <scala.version>2.12.18</scala.version>
       </properties>
+      <!-- Left alone, Maven picks an older one than Spark's jackson-databind needs. -->
+      <dependencyManagement>
+        <dependencies>
+          <dependency>
+            <groupId>com.fasterxml.jackson.core</groupId>
+            <artifactId>jackson-core</artifactId>
+            <version>2.15.2</version>
+          </dependency>
+        </dependencies>
+      </dependencyManagement>
     </profile>
     <profile>
       <id>spark-4.3</id>
