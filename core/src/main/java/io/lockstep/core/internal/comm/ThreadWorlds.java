@@ -21,6 +21,7 @@ import java.util.Comparator;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Objects;
+import java.util.TreeMap;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorCompletionService;
@@ -126,7 +127,7 @@ public final class ThreadWorlds implements AutoCloseable {
     for (int rank = 0; rank < memories.size(); rank++) {
       futures.put(ended.submit(work.apply(rank)), rank);
     }
-    List<Throwable> failures = new ArrayList<>();
+    var failures = new TreeMap<Integer, Throwable>();
     List<T> results = new ArrayList<>(Collections.nCopies(futures.size(), null));
     try {
       for (int left = futures.size(); left > 0; left--) {
@@ -135,10 +136,11 @@ public final class ThreadWorlds implements AutoCloseable {
         if (next == null) {
           break;
         }
+        int rank = Objects.requireNonNull(futures.get(next));
         try {
-          results.set(Objects.requireNonNull(futures.get(next)), next.get());
+          results.set(rank, next.get());
         } catch (ExecutionException e) {
-          failures.add(e.getCause());
+          failures.put(rank, e.getCause());
         }
       }
     } catch (InterruptedException e) {
@@ -150,10 +152,10 @@ public final class ThreadWorlds implements AutoCloseable {
     if (failures.isEmpty()) {
       return results;
     }
-    // An abort only echoes another rank's failure, and a loss often does.
+    // An abort only echoes another rank's failure, and a loss often does. Ties go by rank.
     Throwable cause =
         Collections.min(
-            failures,
+            failures.values(),
             Comparator.comparing((Throwable each) -> each instanceof CommunicatorAbortedException)
                 .thenComparing(each -> each instanceof RankLostException));
     if (cause instanceof Error error) {
