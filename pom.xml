@@ -33,8 +33,9 @@
     <spark.suffix>spark-${spark.line}_${scala.binary.version}</spark.suffix>
     <jcuda.version>12.6.0</jcuda.version>
 
-    <!-- Tests that need many gigabytes or minutes run only on request: -Dtest.excludedTags= -->
-    <test.excludedTags>large</test.excludedTags>
+    <!-- Tests that need many gigabytes or minutes run only on request: -Dtest.excludedTags=
+         CI requests nvrtc, which compiles every kernel six times. -->
+    <test.excludedTags>large,nvrtc</test.excludedTags>
     <test.forks>2</test.forks>
     <test.sparkHome>${project.build.directory}/spark-home</test.sparkHome>
     <errorprone.options>-Xplugin:ErrorProne -XepExcludedPaths:.*/target/generated-.*</errorprone.options>

@@ -2,7 +2,9 @@ package io.lockstep;
 
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 
+import com.tngtech.archunit.base.DescribedPredicate;
 import com.tngtech.archunit.core.domain.JavaClasses;
+import com.tngtech.archunit.core.domain.JavaMethodCall;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
 import org.junit.jupiter.api.Test;
@@ -35,6 +37,22 @@ class ArchitectureTest {
         "io.lockstep.core.cuda",
         "io.lockstep.core.internal.cuda",
         "io.lockstep.core.internal.nccl");
+  }
+
+  /** JCuda pins an array for the whole call, and no garbage is collected meanwhile. */
+  @Test
+  void noArrayGoesIntoACudaCallThatCanBlock() {
+    noClasses()
+        .should()
+        .callMethodWhere(
+            DescribedPredicate.describe(
+                "JCuda pins an array",
+                (JavaMethodCall call) ->
+                    call.getTarget()
+                        .getFullName()
+                        .matches(
+                            "jcuda\\..*\\.(cuModuleLoad(Data|FatBinary)\\(.*|to\\(\\[[BCSIJFD]\\))")))
+        .check(MAIN);
   }
 
   @Test

@@ -22,6 +22,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicBoolean;
+import org.apache.spark.SparkConf;
 import org.apache.spark.scheduler.SparkListener;
 import org.apache.spark.scheduler.SparkListenerJobStart;
 import org.apache.spark.sql.SparkSession;
@@ -53,9 +54,13 @@ abstract class FaultsContract {
 
   abstract List<String> backends();
 
+  SparkConf configure(SparkConf conf) {
+    return conf;
+  }
+
   @BeforeAll
   void start() {
-    cluster = new TestCluster(2, conf -> conf.set("spark.lockstep.gpu.shared", "true"));
+    cluster = new TestCluster(2, this::configure);
     spark = cluster.spark;
     lockstep = cluster.lockstep;
   }

@@ -1,11 +1,11 @@
 package io.lockstep;
 
-import io.lockstep.core.testing.Requirements;
+import io.lockstep.core.testing.GpuCluster;
 import java.util.List;
-import org.junit.jupiter.api.BeforeAll;
+import org.apache.spark.SparkConf;
 import org.junit.jupiter.api.Tag;
 
-/** Two executors on the real NCCL. They may share one GPU. */
+/** Two executors on NCCL. They may share one GPU. */
 @Tag("gpu")
 class NcclFaultsTest extends FaultsContract {
   @Override
@@ -13,10 +13,9 @@ class NcclFaultsTest extends FaultsContract {
     return List.of("nccl");
   }
 
-  @BeforeAll
   @Override
-  void start() {
-    Requirements.gpu();
-    super.start();
+  SparkConf configure(SparkConf conf) {
+    GpuCluster.settings(2).forEach(conf::set);
+    return conf;
   }
 }

@@ -53,6 +53,7 @@ class VectorPropertiesTest {
 
   @Test
   @Tag("gpu")
+  @Tag("gpu-count")
   void ncclAgreesWithArrays() {
     compare("nccl", Math.min(4, Requirements.gpu().gpus().size()), 4);
   }

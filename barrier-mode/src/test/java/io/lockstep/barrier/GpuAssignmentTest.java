@@ -1,22 +1,44 @@
 package io.lockstep.barrier;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.lockstep.barrier.internal.driver.Retry;
 import io.lockstep.barrier.testing.SparkRanks;
 import io.lockstep.barrier.testing.Sparks;
+import io.lockstep.core.DataType;
+import io.lockstep.core.MemoryLimitException;
+import io.lockstep.core.testing.Requirements;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import org.apache.spark.SparkConf;
 import org.apache.spark.SparkEnv;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** Spark hands out made-up GPUs, whose addresses no real machine has. */
 class GpuAssignmentTest {
+  @Tag("gpu")
+  @Test
+  void besideTheRapidsAcceleratorAFullGpuNamesItsPool() {
+    Requirements.gpu();
+    SparkConf conf =
+        Sparks.conf("local[1]")
+            .set("spark.lockstep.backend", "nccl")
+            .set("spark.plugins", "com.nvidia.spark.SQLPlugin");
+
+    try (var ranks = new SparkRanks(conf)) {
+      assertThatThrownBy(() -> ranks.check(comm -> comm.allocate("huge", DataType.INT8, 1L << 45)))
+          .isInstanceOf(MemoryLimitException.class)
+          .hasMessageContainingAll("RAPIDS Accelerator", "spark.rapids.memory.gpu.allocFraction");
+    }
+  }
+
+  /** Spark hands out made-up GPUs, whose addresses no real machine has. */
   @ParameterizedTest
   @ValueSource(strings = {"1", "0.25", "none"})
   void eachGpuOfEachExecutorGetsOneRank(String taskAmount, @TempDir Path folder)

@@ -10,7 +10,7 @@ import java.util.List;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Tag;
 
-/** The real NCCL, with one executor process per rank. They may all share one GPU. */
+/** NCCL, with one executor process per rank. They may all share one GPU. */
 @Tag("gpu")
 class NcclContractTest extends CommunicatorContract {
   @BeforeAll
@@ -20,10 +20,7 @@ class NcclContractTest extends CommunicatorContract {
 
   @Override
   protected Ranks start(int rankCount) {
-    return new SparkRanks(
-        Sparks.conf("local-cluster[" + rankCount + ",1,1024]")
-            .set("spark.lockstep.backend", "nccl")
-            .set("spark.lockstep.gpu.shared", "true"));
+    return new SparkRanks(Sparks.onGpus(rankCount));
   }
 
   @Override

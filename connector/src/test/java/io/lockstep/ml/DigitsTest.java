@@ -21,7 +21,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** The digits give scikit-learn's clusters and components, on any number of ranks. */
 class DigitsTest {
-  private static final String DIGITS =
+  private final String digits =
       Path.of(System.getProperty("project.root"), "notebooks/data/digits.csv").toString();
 
   private final ObjectMapper json = new ObjectMapper();
@@ -46,7 +46,7 @@ class DigitsTest {
     JsonNode clusters =
         Launcher.run(
                 "kmeans",
-                DIGITS,
+                digits,
                 "-k",
                 "10",
                 "--init",
@@ -72,7 +72,7 @@ class DigitsTest {
             within(1e-12));
   }
 
-  private static double[] explainedVariance(String master, String backend, int ranks) {
+  private double[] explainedVariance(String master, String backend, int ranks) {
     var conf =
         Sparks.conf(master)
             .set("spark.lockstep.backend", backend)
@@ -80,7 +80,7 @@ class DigitsTest {
     SparkSession spark = SparkSession.builder().config(conf).getOrCreate();
     try {
       Dataset<Row> pixels =
-          spark.read().option("header", true).option("inferSchema", true).csv(DIGITS).drop("digit");
+          spark.read().option("header", true).option("inferSchema", true).csv(digits).drop("digit");
       Lockstep lockstep = Lockstep.on(spark);
       try (var matrix = lockstep.matrix(pixels, List.of(pixels.columns()))) {
         assertThat(lockstep.run(comm -> matrix.block().rowCount()))

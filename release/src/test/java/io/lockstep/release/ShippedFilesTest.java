@@ -8,6 +8,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
 import java.util.zip.ZipEntry;
@@ -59,10 +60,20 @@ class ShippedFilesTest {
   }
 
   @Test
-  void theDiscoveryScriptNamesEachGpu() throws Exception {
-    try (Child script = discover("printf 'GPU-a\\nGPU-b\\n'")) {
+  void theDiscoveryScriptNumbersWhatCudaWillSee() throws Exception {
+    String two = "printf 'GPU-a\\nGPU-b\\n'";
+    String mig =
+        "echo 'GPU 0: A100 (UUID: GPU-a)'; [ $1 != -L ] || printf '  MIG 1g (UUID: MIG-%s)\\n' a b c";
+
+    assertAddresses(discover(two), "[\"0\",\"1\"]");
+    assertAddresses(discover(two, "CUDA_VISIBLE_DEVICES=1,-1,0"), "[\"0\"]");
+    assertAddresses(discover(mig), "[\"0\",\"1\",\"2\"]");
+  }
+
+  private static void assertAddresses(Child script, String addresses) throws InterruptedException {
+    try (script) {
       assertThat(script.awaitSuccess(Duration.ofMinutes(1)))
-          .isEqualToIgnoringWhitespace("{\"name\":\"gpu\",\"addresses\":[\"GPU-a\",\"GPU-b\"]}");
+          .isEqualToIgnoringWhitespace("{\"name\":\"gpu\",\"addresses\":" + addresses + "}");
     }
   }
 
@@ -75,11 +86,14 @@ class ShippedFilesTest {
     }
   }
 
-  private Child discover(String nvidiaSmi) throws IOException {
+  private Child discover(String nvidiaSmi, String... variables) throws IOException {
     Path tool = Files.writeString(folder.resolve("nvidia-smi"), "#!/bin/sh\n" + nvidiaSmi);
     assertThat(tool.toFile().setExecutable(true)).isTrue();
     String path = "PATH=" + folder + ":" + System.getenv("PATH");
-    return new Child(List.of("env", path, Shipped.ROOT + "/bin/discover-gpus"), folder);
+    List<String> command = new ArrayList<>(List.of("env", "-u", "CUDA_VISIBLE_DEVICES", path));
+    command.addAll(List.of(variables));
+    command.add(Shipped.ROOT + "/bin/discover-gpus");
+    return new Child(command, folder);
   }
 
   private static List<String> entries(Path jar) throws IOException {

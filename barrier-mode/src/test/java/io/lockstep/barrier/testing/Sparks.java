@@ -2,7 +2,9 @@ package io.lockstep.barrier.testing;
 
 import io.lockstep.barrier.internal.spark.EmbeddedSpark;
 import io.lockstep.core.internal.util.Waiter;
+import io.lockstep.core.testing.GpuCluster;
 import java.time.Duration;
+import java.util.Map;
 import java.util.function.BooleanSupplier;
 import org.apache.spark.SparkConf;
 
@@ -21,6 +23,14 @@ public final class Sparks {
             .set("spark.sql.warehouse.dir", "target/warehouse")
             .set("spark.executor.extraJavaOptions", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC");
     return EmbeddedSpark.configure(conf);
+  }
+
+  /** As {@link #conf}, for executors on the nccl backend. Skips the test where there is no GPU. */
+  public static SparkConf onGpus(int executors) {
+    Map<String, String> settings = GpuCluster.settings(executors);
+    SparkConf conf = conf(settings.get("spark.master"));
+    settings.forEach(conf::set);
+    return conf;
   }
 
   /** Waits for something that another thread or process will bring about. */

@@ -139,7 +139,7 @@ final class GpuCases {
       long wrong = 0;
       for (int round = 0; round < 11; round++) {
         long start = System.nanoTime();
-        ColumnMoments moments = rank.columnKernels().measure(segments, WIDTH, Measure.ALL);
+        ColumnMoments moments = rank.kernels().columns().measure(segments, WIDTH, Measure.ALL);
         kernelMs.addValue((System.nanoTime() - start) / 1e6);
         copyMs.addValue(1e3 * bytes / GpuMeasurements.copyBandwidth(rank.pool(), bytes / 2));
         wrong +=

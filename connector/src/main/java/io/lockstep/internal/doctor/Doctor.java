@@ -1,12 +1,14 @@
 package io.lockstep.internal.doctor;
 
 import io.lockstep.barrier.internal.driver.Cluster;
+import io.lockstep.barrier.internal.executor.RapidsPool;
 import io.lockstep.barrier.internal.plan.Plan;
 import io.lockstep.barrier.internal.settings.BackendChoice;
 import io.lockstep.barrier.internal.settings.Setting;
 import io.lockstep.barrier.internal.settings.Settings;
 import io.lockstep.core.LockstepException;
 import io.lockstep.internal.Session;
+import io.lockstep.internal.selftest.SelfTest;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -19,6 +21,15 @@ public final class Doctor {
   private static final String SHORT_LIMIT = "45s";
 
   private Doctor() {}
+
+  /** As {@link #examine}, and then the self-test, if there are ranks to run it on. */
+  public static Findings examineAndTest(Session session) {
+    Findings findings = examine(session);
+    return findings.with(
+        findings.hasPlan()
+            ? SelfTest.run(session, impatient(session.settings()))
+            : SelfTest.NOT_RUN);
+  }
 
   /** A set-up that is wrong is a finding, and not an exception. */
   public static Findings examine(Session session) {
@@ -42,7 +53,7 @@ public final class Doctor {
       return new Findings(
           List.of(), null, List.of(), List.of(String.valueOf(e.getMessage())), settings.warnings());
     }
-    var judgement = new Judgement(hosts, settings);
+    var judgement = new Judgement(hosts, settings, RapidsPool.of(cluster.context().conf()));
     Plan plan = judgement.plan().orElse(null);
     List<String> notes = new ArrayList<>(judgement.notes());
     notes.addAll(settings.warnings());

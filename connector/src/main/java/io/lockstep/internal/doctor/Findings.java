@@ -6,15 +6,19 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.lockstep.barrier.internal.plan.ExecutorInfo;
 import io.lockstep.barrier.internal.plan.Plan;
 import io.lockstep.barrier.internal.plan.Seat;
+import io.lockstep.barrier.internal.spark.SparkLine;
 import io.lockstep.core.Placement;
 import io.lockstep.core.internal.cuda.GpuInfo;
 import io.lockstep.core.internal.natives.Component;
+import io.lockstep.internal.selftest.SelfTest;
 import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Predicate;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** All that the doctor found, as text and as JSON. */
@@ -24,6 +28,7 @@ public final class Findings {
   private final List<Trial> trials;
   private final List<String> problems;
   private final List<String> notes;
+  private final @Nullable SelfTest selfTest;
 
   Findings(
       List<Host> hosts,
@@ -31,11 +36,36 @@ public final class Findings {
       List<Trial> trials,
       List<String> problems,
       List<String> notes) {
+    this(hosts, plan, trials, problems, notes, null);
+  }
+
+  private Findings(
+      List<Host> hosts,
+      @Nullable Plan plan,
+      List<Trial> trials,
+      List<String> problems,
+      List<String> notes,
+      @Nullable SelfTest selfTest) {
+    this.selfTest = selfTest;
     this.hosts = hosts;
     this.plan = plan;
     this.trials = trials;
     this.problems = List.copyOf(problems);
     this.notes = List.copyOf(notes);
+  }
+
+  Findings with(SelfTest test) {
+    return new Findings(
+        hosts,
+        plan,
+        trials,
+        Stream.concat(problems.stream(), test.problems().stream()).toList(),
+        notes,
+        test);
+  }
+
+  boolean hasPlan() {
+    return plan != null;
   }
 
   public List<String> problems() {
@@ -55,6 +85,10 @@ public final class Findings {
                 .put("name", trial.backend().toString())
                 .put("ok", trial.problem() == null)
                 .put("ranks", trial.ranks()));
+    SparkLine.versions().forEach(json.putObject("versions")::put);
+    if (selfTest != null) {
+      selfTest.addTo(json);
+    }
     problems.forEach(json.putArray("problems")::add);
     notes.forEach(json.putArray("notes")::add);
     return json;
@@ -62,6 +96,10 @@ public final class Findings {
 
   public String text() {
     var text = new StringBuilder();
+    text.append(
+        SparkLine.versions().entrySet().stream()
+            .map(each -> each.getKey() + " " + each.getValue())
+            .collect(Collectors.joining(", ", "Versions: ", "\n\n")));
     hosts.forEach(host -> describe(host, text));
     for (Trial trial : trials) {
       text.append(
@@ -75,6 +113,9 @@ public final class Findings {
                   plan != null && plan.backend() == trial.backend()
                       ? " (the backend in use)"
                       : ""));
+    }
+    if (selfTest != null) {
+      text.append(selfTest.text());
     }
     notes.forEach(note -> text.append("\nNote: ").append(note).append('\n'));
     problems.forEach(problem -> text.append("\nProblem: ").append(problem).append('\n'));
@@ -99,7 +140,8 @@ public final class Findings {
               .put("ordinal", gpu.ordinal())
               .put("uuid", gpu.uuid())
               .put("name", gpu.name())
-              .put("bytes", gpu.totalBytes());
+              .put("bytes", gpu.totalBytes())
+              .put("architecture", "sm_" + gpu.architecture());
       ranksOn(host, gpu).forEach(node.putArray("ranks")::add);
     }
     ObjectNode libraries = json.putObject("libraries");
@@ -136,8 +178,13 @@ public final class Findings {
       line(
           text,
           "GPU " + gpu.ordinal(),
-          "%s, %d MiB, %s, for ranks %s"
-              .formatted(gpu.name(), gpu.totalBytes() >> 20, gpu.uuid(), ranksOn(host, gpu)));
+          "sm_%d, %s, %d MiB, %s, for ranks %s"
+              .formatted(
+                  gpu.architecture(),
+                  gpu.name(),
+                  gpu.totalBytes() >> 20,
+                  gpu.uuid(),
+                  ranksOn(host, gpu)));
     }
     for (Component each : host.components()) {
       String level =

@@ -3,22 +3,20 @@ package io.lockstep.internal.doctor;
 import io.lockstep.barrier.internal.executor.Addresses;
 import io.lockstep.barrier.internal.executor.Gpus;
 import io.lockstep.barrier.internal.plan.ExecutorInfo;
+import io.lockstep.barrier.internal.plan.GpuStack;
 import io.lockstep.barrier.internal.plan.Survey;
 import io.lockstep.barrier.internal.settings.Settings;
 import io.lockstep.core.LockstepException;
 import io.lockstep.core.internal.cuda.Cuda;
-import io.lockstep.core.internal.cuda.CudaComponents;
 import io.lockstep.core.internal.cuda.GpuSurvey;
 import io.lockstep.core.internal.mpi.MpiInstallation;
 import io.lockstep.core.internal.mpi.MpiMissingException;
 import io.lockstep.core.internal.natives.Component;
-import io.lockstep.core.internal.natives.NativeLibraries;
-import io.lockstep.core.internal.nccl.Nccl;
 import java.io.File;
 import java.io.Serializable;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -26,7 +24,6 @@ import org.jspecify.annotations.Nullable;
  *
  * @param address where its ranks would listen; null if {@code addressProblem} says why there is
  *     none
- * @param components the driver, NVRTC, cuBLAS, NCCL and MPI
  * @param mpiInstalled whether Open MPI's Java bindings are there, usable or not
  * @param hasGpuDevice whether the kernel offers an NVIDIA device that nobody has hidden on purpose
  * @param sharedMemory the free bytes in {@code /dev/shm}
@@ -35,8 +32,8 @@ record Host(
     ExecutorInfo executor,
     @Nullable String address,
     @Nullable String addressProblem,
-    GpuSurvey cuda,
-    List<Component> components,
+    GpuStack stack,
+    Component mpi,
     boolean mpiInstalled,
     boolean hasGpuDevice,
     boolean isWsl,
@@ -53,22 +50,20 @@ record Host(
     } catch (LockstepException e) {
       addressProblem = e.getMessage();
     }
-    NativeLibraries libraries = Gpus.libraries(settings);
-    GpuSurvey cuda = Cuda.probe(libraries);
-    List<Component> components = new ArrayList<>(CudaComponents.describe(libraries, cuda));
-    components.add(Nccl.describe(libraries));
+    GpuStack stack = Gpus.examine(executor, Cuda.probe(Gpus.libraries(settings)), settings);
+    Component mpi;
     boolean mpiInstalled = true;
     try {
-      MpiInstallation mpi = MpiInstallation.find(settings.mpi());
-      components.add(
+      MpiInstallation found = MpiInstallation.find(settings.mpi());
+      mpi =
           new Component(
               MPI,
-              "Open MPI " + mpi.version(),
-              "%s, %s, %s".formatted(mpi.mpirun(), mpi.jar(), mpi.library()),
-              null));
+              "Open MPI " + found.version(),
+              "%s, %s, %s".formatted(found.mpirun(), found.jar(), found.library()),
+              null);
     } catch (LockstepException e) {
       mpiInstalled = !(e instanceof MpiMissingException);
-      components.add(Component.missing(MPI, String.valueOf(e.getMessage())));
+      mpi = Component.missing(MPI, String.valueOf(e.getMessage()));
     }
     boolean hidden =
         List.of("", "-1").contains(System.getenv().getOrDefault("CUDA_VISIBLE_DEVICES", "all"));
@@ -76,29 +71,33 @@ record Host(
         executor,
         address,
         addressProblem,
-        cuda,
-        List.copyOf(components),
+        stack,
+        mpi,
         mpiInstalled,
         !hidden && new File("/dev/nvidia0").exists(),
         System.getProperty("os.version").toLowerCase(Locale.ROOT).contains("microsoft"),
         new File("/dev/shm").getUsableSpace());
   }
 
+  GpuSurvey cuda() {
+    return stack.cuda();
+  }
+
+  /** The driver, NVRTC, cuBLAS, NCCL and MPI. */
+  List<Component> components() {
+    return Stream.concat(stack.components().stream(), Stream.of(mpi)).toList();
+  }
+
   Component component(String name) {
-    return components.stream().filter(each -> each.name().equals(name)).findFirst().orElseThrow();
+    return components().stream().filter(each -> each.name().equals(name)).findFirst().orElseThrow();
   }
 
   boolean hasGpus() {
-    return !cuda.gpus().isEmpty();
+    return !stack.gpus().isEmpty();
   }
 
   /** As the bootstrap's first stage would report it. */
   Survey survey() {
-    return new Survey(
-        executor,
-        null,
-        cuda.gpus(),
-        hasGpus() ? component("NCCL").problem() : cuda.problem(),
-        false);
+    return new Survey(executor, null, stack, false);
   }
 }

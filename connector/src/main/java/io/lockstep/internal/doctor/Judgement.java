@@ -1,5 +1,6 @@
 package io.lockstep.internal.doctor;
 
+import io.lockstep.barrier.internal.executor.RapidsPool;
 import io.lockstep.barrier.internal.plan.ExecutorInfo;
 import io.lockstep.barrier.internal.plan.Plan;
 import io.lockstep.barrier.internal.plan.Planner;
@@ -12,6 +13,7 @@ import java.util.EnumMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
@@ -26,6 +28,10 @@ final class Judgement {
   private static final String WSL =
       " This is WSL2: install the NVIDIA driver in Windows and none in Linux, and see that /usr/lib/wsl/lib holds libcuda.so.1.";
 
+  private static final String OLD_NCCL =
+      "Install NCCL 2.27 or newer. Before that, the groups of a split take a slower way, because NCCL's own split can crash;"
+          + " and 2.26 now and then hangs until spark.lockstep.timeout.";
+
   private final List<Host> hosts;
   private final Settings settings;
   private final BackendChoice asked;
@@ -39,11 +45,19 @@ final class Judgement {
   private final List<BackendChoice> usable = new ArrayList<>();
   private @Nullable Plan plan;
 
-  Judgement(List<Host> hosts, Settings settings) {
+  Judgement(List<Host> hosts, Settings settings, Optional<RapidsPool> rapids) {
     this.hosts = hosts;
     this.settings = settings;
     this.asked = settings.get(Settings.BACKEND);
     hosts.forEach(this::judge);
+    rapids.ifPresent(
+        pool ->
+            (pool.takesNearlyAll()
+                        && hosts.stream().anyMatch(Host::hasGpus)
+                        && (asked == BackendChoice.AUTO || asked == BackendChoice.NCCL)
+                    ? problems
+                    : notes)
+                .put(pool.advice(), List.of()));
     hosts.stream()
         .flatMap(host -> host.components().stream())
         .map(Component::name)
@@ -75,9 +89,13 @@ final class Judgement {
       add(problems, host.addressProblem(), host);
     }
     if (host.hasGpus()) {
-      host.components().stream()
-          .filter(each -> !each.name().equals(Host.MPI) && each.problem() != null)
-          .forEach(each -> add(problems, String.valueOf(each.problem()), host));
+      host.stack().components().stream()
+          .map(Component::problem)
+          .filter(Objects::nonNull)
+          .forEach(problem -> add(problems, problem, host));
+      if (host.component("NCCL").isOlderThan("2.27")) {
+        add(notes, OLD_NCCL, host);
+      }
     } else if (asked == BackendChoice.NCCL
         || host.hasGpuDevice()
         || !host.executor().gpus().isEmpty()) {
@@ -94,7 +112,7 @@ final class Judgement {
               + (host.isWsl() ? WSL : ""),
           host);
     }
-    String mpi = host.component(Host.MPI).problem();
+    String mpi = host.mpi().problem();
     if (mpi != null
         && (asked == BackendChoice.MPI || hosts.stream().anyMatch(Host::mpiInstalled))) {
       add(problems, mpi, host);
@@ -139,8 +157,8 @@ final class Judgement {
 
   /** The planner itself knows about too few slots and about ranks that share a GPU. */
   private void seat() {
-    boolean gpus = hosts.stream().allMatch(host -> host.survey().ncclProblem() == null);
-    boolean mpi = hosts.stream().allMatch(host -> host.component(Host.MPI).problem() == null);
+    boolean gpus = hosts.stream().allMatch(host -> host.stack().collectivesProblem().isEmpty());
+    boolean mpi = hosts.stream().allMatch(host -> host.mpi().problem() == null);
     Map<BackendChoice, Plan> plans = new EnumMap<>(BackendChoice.class);
     for (BackendChoice backend :
         List.of(BackendChoice.EMBEDDED, BackendChoice.MPI, BackendChoice.NCCL)) {
@@ -158,9 +176,10 @@ final class Judgement {
     }
     boolean assigned =
         hosts.stream().allMatch(host -> new Planner(settings).needsGpuSurvey(host.executor()));
+    boolean complete = hosts.stream().allMatch(host -> host.stack().problem().isEmpty());
     if (asked != BackendChoice.AUTO) {
       plan = plans.get(asked);
-    } else if (assigned && plans.containsKey(BackendChoice.NCCL)) {
+    } else if (assigned && complete && plans.containsKey(BackendChoice.NCCL)) {
       plan = plans.get(BackendChoice.NCCL);
     } else {
       plan = plans.get(BackendChoice.EMBEDDED);

@@ -7,6 +7,7 @@ import java.util.concurrent.Callable;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
 
 /** {@code doctor}. */
 @Command(
@@ -14,6 +15,12 @@ import picocli.CommandLine.Mixin;
     description = "Check every executor's GPUs, libraries and network, and try each backend.")
 final class DoctorJob implements Callable<Integer> {
   @Mixin SparkOptions spark;
+
+  @Option(
+      names = "--self-test",
+      description = "Also check every kernel, every collective and a fit, and measure bandwidths.")
+  boolean selfTest;
+
   private int status;
 
   @Override
@@ -21,7 +28,7 @@ final class DoctorJob implements Callable<Integer> {
     spark.run(
         Map.of("spark.master", "local[*]"),
         session -> {
-          Findings findings = Doctor.examine(session);
+          Findings findings = selfTest ? Doctor.examineAndTest(session) : Doctor.examine(session);
           status =
               findings.problems().isEmpty()
                   ? CommandLine.ExitCode.OK

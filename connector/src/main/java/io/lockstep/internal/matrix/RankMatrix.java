@@ -8,18 +8,15 @@ import io.lockstep.core.Placement;
 import io.lockstep.core.ReduceOp;
 import io.lockstep.core.internal.block.ColumnKernels.Measure;
 import io.lockstep.core.internal.block.ColumnMoments;
-import io.lockstep.core.internal.block.HostMatrixKernels;
 import io.lockstep.core.internal.block.MatrixKernels;
 import io.lockstep.core.internal.block.SecondMoments;
 import io.lockstep.core.internal.block.Segment;
 import io.lockstep.core.internal.block.SegmentMover;
 import io.lockstep.core.internal.block.Tile;
 import io.lockstep.core.internal.block.TileReader;
-import io.lockstep.core.internal.cuda.CudaMatrixKernels;
 import io.lockstep.core.internal.memory.Allocation;
 import io.lockstep.core.internal.memory.ManagedBuffer;
 import io.lockstep.core.internal.memory.Region;
-import io.lockstep.core.internal.observe.Tracer;
 import io.lockstep.core.internal.vector.Block;
 import io.lockstep.core.internal.vector.Distribution;
 import java.util.ArrayList;
@@ -45,7 +42,7 @@ public final class RankMatrix {
 
   public ColumnMoments measure(Measure measure) {
     return rows.whileReading(
-            () -> rank.columnKernels().measure(rows.segments(), info.width(), measure))
+            () -> rank.kernels().columns().measure(rows.segments(), info.width(), measure))
         .allReduce(comm, measure);
   }
 
@@ -187,10 +184,6 @@ public final class RankMatrix {
   }
 
   private MatrixKernels kernels() {
-    return Tracer.kernels(
-        MatrixKernels.class,
-        rank.seat().placement() == Placement.GPU
-            ? new CudaMatrixKernels(rank.pool())
-            : new HostMatrixKernels(rank.cores()));
+    return rank.kernels().products();
   }
 }

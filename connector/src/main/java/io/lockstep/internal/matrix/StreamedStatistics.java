@@ -79,7 +79,7 @@ public record StreamedStatistics(String backend, List<Long> rowsPerRank, ColumnM
               1,
               segments -> {
                 try (var unused = new Segments(segments)) {
-                  moments.merge(rank.columnKernels().measure(segments, width, MEASURE));
+                  moments.merge(rank.kernels().columns().measure(segments, width, MEASURE));
                 }
               });
       return new Loader.Part<>(new Partial(moments), shape);

@@ -3,12 +3,9 @@ package io.lockstep.internal.ml;
 import io.lockstep.MatrixBlock;
 import io.lockstep.core.Communicator;
 import io.lockstep.core.DataType;
-import io.lockstep.core.Placement;
 import io.lockstep.core.ReduceOp;
 import io.lockstep.core.internal.block.Segment;
-import io.lockstep.core.internal.cuda.CudaTrainingKernels;
 import io.lockstep.core.internal.learn.Examples;
-import io.lockstep.core.internal.learn.HostTrainingKernels;
 import io.lockstep.core.internal.learn.TrainingKernels;
 import io.lockstep.core.internal.memory.Region;
 import io.lockstep.internal.matrix.RankMatrix;
@@ -67,11 +64,7 @@ final class TrainingSet implements AutoCloseable {
     }
     totalWeight = sums[0];
     degrees = sums[0] - sums[1] / sums[0];
-    var examples = new Examples(segments, width, weights);
-    kernels =
-        matrix.rank.seat().placement() == Placement.GPU
-            ? new CudaTrainingKernels(matrix.rank.pool(), examples)
-            : new HostTrainingKernels(matrix.rank.cores(), examples);
+    kernels = matrix.rank.kernels().training(new Examples(segments, width, weights));
   }
 
   /**

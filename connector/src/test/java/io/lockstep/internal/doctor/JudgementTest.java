@@ -2,7 +2,9 @@ package io.lockstep.internal.doctor;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.lockstep.barrier.internal.executor.RapidsPool;
 import io.lockstep.barrier.internal.plan.ExecutorInfo;
+import io.lockstep.barrier.internal.plan.GpuStack;
 import io.lockstep.barrier.internal.settings.BackendChoice;
 import io.lockstep.barrier.internal.settings.Settings;
 import io.lockstep.core.internal.cuda.GpuInfo;
@@ -12,12 +14,14 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
+import org.apache.spark.SparkConf;
 import org.junit.jupiter.api.Test;
 
 /** The doctor's verdicts on made-up hosts. Both start healthy, with one GPU each. */
 class JudgementTest {
   private final MadeUp first = new MadeUp("1");
   private final MadeUp second = new MadeUp("2");
+  private final SparkConf conf = new SparkConf(false);
   private Settings settings = new Settings(Map.of());
 
   private static final class MadeUp {
@@ -30,9 +34,10 @@ class JudgementTest {
 
     MadeUp(String id) {
       this.id = id;
-      cuda = new GpuSurvey(List.of(new GpuInfo(0, "GPU-" + id, "H200", 1L << 37)), null);
+      cuda =
+          new GpuSurvey(List.of(new GpuInfo(0, "GPU-" + id, "H200", 1L << 37, 90)), 13_000, null);
       for (String name : List.of("driver", "NVRTC", "cuBLAS", "NCCL", Host.MPI)) {
-        has(new Component(name, "1.0", "/lib/" + name, null));
+        has(new Component(name, "2.27.3", "/lib/" + name, null));
       }
     }
 
@@ -41,7 +46,7 @@ class JudgementTest {
     }
 
     void losesItsDriver() {
-      cuda = new GpuSurvey(List.of(), "The NVIDIA driver was not found. Install it.");
+      cuda = GpuSurvey.none("The NVIDIA driver was not found. Install it.");
       has(Component.missing("driver", cuda.problem()));
     }
 
@@ -50,8 +55,10 @@ class JudgementTest {
           new ExecutorInfo(id, "host-" + id, 1, 1, assigned),
           "127.0.0." + id,
           null,
-          cuda,
-          List.copyOf(components.values()),
+          new GpuStack(
+              cuda,
+              components.values().stream().filter(each -> !each.name().equals(Host.MPI)).toList()),
+          components.get(Host.MPI),
           true,
           false,
           wsl,
@@ -107,6 +114,37 @@ class JudgementTest {
   }
 
   @Test
+  void withoutCublasAutoTakesTheHost() {
+    second.has(Component.missing("cuBLAS", "cuBLAS was not found. Install it."));
+
+    assertTheProblem("executor 2", "cuBLAS was not found");
+    assertThat(judge().plan().orElseThrow().backend()).isEqualTo(BackendChoice.EMBEDDED);
+  }
+
+  @Test
+  void anNcclBefore227IsUsedWithAdvice() {
+    assertThat(judge().notes()).isEmpty();
+    Stream.of(first, second)
+        .forEach(host -> host.has(new Component("NCCL", "2.26.5", "/lib/NCCL", null)));
+
+    assertThat(judge().problems()).isEmpty();
+    assertThat(judge().notes()).singleElement().asString().contains("Install NCCL 2.27", "split");
+  }
+
+  @Test
+  void theRapidsPoolIsAProblemUntilItLeavesRoom() {
+    conf.set("spark.plugins", "com.example.Other,com.nvidia.spark.SQLPlugin");
+    assertTheProblem("RAPIDS Accelerator", "100%", "spark.rapids.memory.gpu.allocFraction");
+
+    conf.set("spark.rapids.memory.gpu.allocFraction", "0.5");
+    assertThat(judge().problems()).isEmpty();
+    assertThat(judge().notes()).singleElement().asString().contains("RAPIDS Accelerator", "50%");
+
+    conf.set("spark.rapids.memory.gpu.pool", "NONE");
+    assertThat(judge().notes()).isEmpty();
+  }
+
+  @Test
   void aSmallDevShmIsAProblem() {
     first.sharedMemory = 64 << 20;
 
@@ -124,7 +162,7 @@ class JudgementTest {
   void versionsThatDifferAreListed() {
     second.has(new Component("NCCL", "2.0", "/lib/NCCL", null));
 
-    assertTheProblem("NCCL differs", "1.0 on executor 1", "2.0 on executor 2", "Install one");
+    assertTheProblem("NCCL differs", "2.27.3 on executor 1", "2.0 on executor 2", "Install one");
   }
 
   @Test
@@ -138,7 +176,8 @@ class JudgementTest {
   }
 
   private Judgement judge() {
-    return new Judgement(Stream.of(first, second).map(MadeUp::host).toList(), settings);
+    return new Judgement(
+        Stream.of(first, second).map(MadeUp::host).toList(), settings, RapidsPool.of(conf));
   }
 
   private void assertTheProblem(String... parts) {

@@ -1,6 +1,7 @@
 package io.lockstep.barrier.internal.driver;
 
 import io.lockstep.barrier.internal.executor.Briefing;
+import io.lockstep.barrier.internal.executor.GpuStartException;
 import io.lockstep.barrier.internal.executor.NotStartedException;
 import io.lockstep.barrier.internal.plan.ExecutorInfo;
 import io.lockstep.barrier.internal.plan.Layout;
@@ -36,7 +37,7 @@ final class Bootstrap {
   Layout run(Briefing briefing, Deadline scheduling) {
     List<ExecutorInfo> executors = muster.executors(briefing.settings(), scheduling);
     try {
-      return connect(survey(executors, briefing), briefing);
+      return start(executors, briefing);
     } catch (UnreachablePeerException e) {
       if (muster
           .executors(briefing.settings(), Deadline.after(scheduling.length()))
@@ -44,6 +45,17 @@ final class Bootstrap {
         throw e;
       }
       throw new NotStartedException("An executor was lost while the ranks connected.", e);
+    }
+  }
+
+  private Layout start(List<ExecutorInfo> executors, Briefing briefing) {
+    var planner = new Planner(briefing.settings());
+    List<Survey> surveys = survey(executors, briefing);
+    try {
+      return connect(planner.plan(surveys), surveys, briefing);
+    } catch (GpuStartException e) {
+      List<Survey> again = survey(executors, briefing);
+      return connect(planner.withoutGpus(again, String.valueOf(e.getMessage())), again, briefing);
     }
   }
 
@@ -59,15 +71,15 @@ final class Bootstrap {
         surveys.stream().filter(survey -> survey.spoilt() && !survey.executor().isLocal()).toList();
     if (!spoilt.isEmpty()) {
       spoilt.forEach(
-          survey -> muster.replace(survey.executor(), String.valueOf(survey.ncclProblem())));
+          survey -> muster.replace(survey.executor(), survey.stack().problem().orElseThrow()));
       throw new NotStartedException("An executor with a spoilt GPU is being replaced.", null);
     }
     return surveys;
   }
 
-  private Layout connect(List<Survey> surveys, Briefing briefing) {
+  private Layout connect(Plan plan, List<Survey> surveys, Briefing briefing) {
     Settings settings = briefing.settings();
-    Plan plan = new Planner(settings).plan(surveys);
+
     List<ExecutorInfo> places = plan.seats().stream().map(Seat::executor).toList();
     Map<ExecutorInfo, Member> byExecutor =
         surveys.stream()

@@ -370,7 +370,7 @@ public final class Cluster {
     String choice = "Lockstep uses the %s backend: %s".formatted(plan.backend(), plan.reason());
     if (logged.add(choice)) {
       if (plan.leavesGpusIdle()) {
-        LOG.warn("The GPUs that Spark assigned go unused. {}", choice);
+        LOG.warn("The GPUs go unused. {}", choice);
       } else {
         LOG.info(choice);
       }

@@ -42,4 +42,22 @@ public final class Addresses {
           "Cannot find the address of %s (%s). Set %s.".formatted(executor, e, key), e);
     }
   }
+
+  /** The interface of that address; empty if the host name leads to none of this machine's. */
+  @SuppressWarnings("AddressSelection")
+  static Optional<String> interfaceOf(ExecutorInfo executor, Settings settings) {
+    Optional<String> named = settings.find(Settings.NETWORK_INTERFACE);
+    if (named.isPresent()) {
+      return named;
+    }
+    try {
+      InetAddress address = InetAddress.getByName(executor.host());
+      // Debian gives a host's name 127.0.1.1, which no interface lists.
+      InetAddress listed = address.isLoopbackAddress() ? InetAddress.getLoopbackAddress() : address;
+      return Optional.ofNullable(NetworkInterface.getByInetAddress(listed))
+          .map(NetworkInterface::getName);
+    } catch (IOException unresolved) {
+      return Optional.empty();
+    }
+  }
 }

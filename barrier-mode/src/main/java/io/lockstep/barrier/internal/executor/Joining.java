@@ -1,22 +1,27 @@
 package io.lockstep.barrier.internal.executor;
 
 import io.lockstep.barrier.internal.plan.ExecutorInfo;
+import io.lockstep.barrier.internal.plan.GpuStack;
 import io.lockstep.barrier.internal.plan.Plan;
 import io.lockstep.barrier.internal.plan.Planner;
 import io.lockstep.barrier.internal.plan.Seat;
 import io.lockstep.barrier.internal.plan.Survey;
+import io.lockstep.barrier.internal.settings.BackendChoice;
 import io.lockstep.barrier.internal.settings.Settings;
+import io.lockstep.core.LockstepException;
+import io.lockstep.core.MemoryLimitException;
 import io.lockstep.core.internal.backend.Backend;
 import io.lockstep.core.internal.backend.Postbox;
 import io.lockstep.core.internal.comm.World;
 import io.lockstep.core.internal.cuda.Cuda;
+import io.lockstep.core.internal.cuda.CudaDevice;
 import io.lockstep.core.internal.cuda.GpuSurvey;
 import io.lockstep.core.internal.cuda.SpoiltGpus;
 import io.lockstep.core.internal.embedded.EmbeddedBackend;
 import io.lockstep.core.internal.memory.RankMemory;
 import io.lockstep.core.internal.mpi.MpiBackend;
-import io.lockstep.core.internal.nccl.Nccl;
 import io.lockstep.core.internal.nccl.NcclBackend;
+import io.lockstep.core.internal.nccl.NcclEnvironment;
 import io.lockstep.core.internal.net.Rendezvous;
 import io.lockstep.core.internal.net.Roster;
 import io.lockstep.core.internal.net.Secret;
@@ -44,23 +49,22 @@ public final class Joining {
     var opened = new Rendezvous(secret, executors == 1 ? null : Addresses.of(executor, settings));
     rendezvous = opened;
     Optional<String> spoilt = SpoiltGpus.any();
-    if (spoilt.isPresent() || !new Planner(settings).needsGpuSurvey(executor)) {
-      return new Survey(
-          executor,
-          opened.endpoint(),
-          List.of(),
-          spoilt.orElse("Spark assigned no GPU."),
-          spoilt.isPresent());
-    }
+    GpuStack stack =
+        spoilt.isEmpty() && new Planner(settings).needsGpuSurvey(executor)
+            ? lookForGpus(executor, settings)
+            : GpuStack.none(spoilt.orElse("Spark assigned no GPU."));
+    return new Survey(executor, opened.endpoint(), stack, spoilt.isPresent());
+  }
+
+  private static GpuStack lookForGpus(ExecutorInfo executor, Settings settings) {
     GpuSurvey found = Cuda.probe(Gpus.libraries(settings));
-    String problem = found.problem();
-    if (problem == null) {
-      if (settings.get(Settings.GPU_SHARED)) {
-        Nccl.actAsOwnHost(UUID.randomUUID().toString());
-      }
-      problem = Nccl.problem(Gpus.libraries(settings)).orElse(null);
+    if (found.gpus().isEmpty()) {
+      return new GpuStack(found, List.of());
     }
-    return new Survey(executor, opened.endpoint(), found.gpus(), problem, false);
+    if (settings.get(Settings.GPU_SHARED)) {
+      NcclEnvironment.actAsOwnHost(UUID.randomUUID().toString());
+    }
+    return Gpus.examine(executor, found, settings);
   }
 
   /** The second stage: seats one rank and connects it. Returns its token. */
@@ -87,7 +91,7 @@ public final class Joining {
             .and(new Cancellation(TaskContext.get()));
     Rank rank = state.seat(seat, plan.seats());
     World.BackendStarter starter =
-        (postbox, wait) -> start(plan, meeting, roster, postbox, rank.memory(), settings, wait);
+        (postbox, wait) -> start(plan, meeting, roster, postbox, rank, settings, wait);
     RankLog log = state.logs().open(number, settings);
     rank.join(
         generation,
@@ -117,15 +121,35 @@ public final class Joining {
       Rendezvous meeting,
       Roster roster,
       Postbox postbox,
-      RankMemory memory,
+      Rank rank,
       Settings settings,
       Waiter waiter) {
-    String network = settings.find(Settings.NETWORK_INTERFACE).orElse(null);
+    RankMemory memory = rank.memory();
     return switch (plan.backend()) {
-      case NCCL -> NcclBackend.connect(postbox, memory, Gpus.libraries(settings), network, waiter);
+      case NCCL -> startNccl(postbox, rank, settings, waiter);
       case MPI -> MpiBackend.connect(postbox, roster, memory, settings.mpi(), waiter);
       case EMBEDDED, AUTO -> new EmbeddedBackend(meeting, roster, postbox.rank(), memory, waiter);
     };
+  }
+
+  /** Under {@code auto} it proves the kernels' libraries too, while there is still a choice. */
+  private static Backend startNccl(Postbox postbox, Rank rank, Settings settings, Waiter waiter) {
+    boolean chosen = settings.get(Settings.BACKEND) == BackendChoice.AUTO;
+    ExecutorInfo executor = rank.seat().executor();
+    String network = Addresses.interfaceOf(executor, settings).orElse(null);
+    try {
+      if (chosen) {
+        CudaDevice.warmUp(rank.pool());
+      }
+      return NcclBackend.connect(postbox, rank.memory(), Gpus.libraries(settings), network, waiter);
+    } catch (LockstepException e) {
+      // Other kinds are news of a peer, or of a GPU that needs a new executor.
+      boolean ownFailure =
+          e.getClass() == LockstepException.class || e instanceof MemoryLimitException;
+      throw chosen && ownFailure
+          ? new GpuStartException("on %s, %s".formatted(executor, e.getMessage()), e)
+          : e;
+    }
   }
 
   private synchronized Rendezvous rendezvous() {

@@ -4,15 +4,11 @@ import io.lockstep.barrier.internal.plan.Seat;
 import io.lockstep.barrier.internal.settings.Settings;
 import io.lockstep.core.CollectiveTimeoutException;
 import io.lockstep.core.LockstepException;
-import io.lockstep.core.Placement;
-import io.lockstep.core.internal.block.ColumnKernels;
-import io.lockstep.core.internal.block.HostColumnKernels;
 import io.lockstep.core.internal.comm.World;
-import io.lockstep.core.internal.cuda.CudaColumnKernels;
+import io.lockstep.core.internal.compute.Kernels;
 import io.lockstep.core.internal.memory.MemoryPool;
 import io.lockstep.core.internal.memory.RankMemory;
 import io.lockstep.core.internal.observe.RankLog;
-import io.lockstep.core.internal.observe.Tracer;
 import io.lockstep.core.internal.util.Cores;
 import io.lockstep.core.internal.util.Waiter;
 import java.time.Duration;
@@ -80,12 +76,9 @@ public final class Rank {
     return log;
   }
 
-  public ColumnKernels columnKernels() {
-    return Tracer.kernels(
-        ColumnKernels.class,
-        seat.placement() == Placement.GPU
-            ? new CudaColumnKernels(pool())
-            : new HostColumnKernels(cores));
+  /** The kernels at the backend's own placement. */
+  public Kernels kernels() {
+    return new Kernels(pool(), cores);
   }
 
   /** Leaves the old communicator, if any, for a new one. */

@@ -10,11 +10,7 @@ import java.util.List;
  * @param backend never {@code AUTO}
  * @param reason why that backend
  * @param seats in rank order
+ * @param leavesGpusIdle whether Spark assigned GPUs, or {@code auto} found some, that go unused
  */
-public record Plan(BackendChoice backend, String reason, List<Seat> seats) implements Serializable {
-  /** Whether Spark assigned GPUs that the backend does not use. */
-  public boolean leavesGpusIdle() {
-    return backend != BackendChoice.NCCL
-        && seats.stream().anyMatch(seat -> !seat.executor().gpus().isEmpty());
-  }
-}
+public record Plan(BackendChoice backend, String reason, List<Seat> seats, boolean leavesGpusIdle)
+    implements Serializable {}

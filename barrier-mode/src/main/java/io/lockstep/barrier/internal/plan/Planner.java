@@ -10,6 +10,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 
 /** Chooses the backend and seats the ranks. */
@@ -34,7 +35,15 @@ public final class Planner {
   }
 
   public Plan plan(List<Survey> surveys) {
-    Plan plan = choose(surveys);
+    return checked(choose(surveys));
+  }
+
+  /** The plan that {@code auto} turns to when the GPUs have failed to start. */
+  public Plan withoutGpus(List<Survey> surveys, String reason) {
+    return checked(onHost(BackendChoice.EMBEDDED, reason, surveys));
+  }
+
+  private static Plan checked(Plan plan) {
     for (Seat seat : plan.seats()) {
       if (seat.index() >= seat.executor().slots()) {
         throw tooFewSlots(
@@ -56,22 +65,30 @@ public final class Planner {
   private Plan choose(List<Survey> surveys) {
     String byName = Settings.BACKEND.key() + " asks for it";
     if (asked == BackendChoice.MPI || asked == BackendChoice.EMBEDDED) {
-      return new Plan(asked, byName, seats(surveys, Placement.HOST));
+      return onHost(asked, byName, surveys);
     }
     List<Seat> onGpus = seats(surveys, Placement.GPU);
     Optional<String> problem = ncclProblem(surveys, onGpus);
     if (problem.isEmpty()) {
       return new Plan(
           BackendChoice.NCCL,
-          asked == BackendChoice.NCCL ? byName : "every rank has a GPU, and NCCL loads",
-          onGpus);
+          asked == BackendChoice.NCCL ? byName : "every rank has a GPU, and the libraries for it",
+          onGpus,
+          false);
     }
     if (asked == BackendChoice.NCCL) {
       throw new LockstepException(
           "The nccl backend cannot start: %s\nTo run without it, set %s to auto or embedded."
               .formatted(problem.get(), Settings.BACKEND.key()));
     }
-    return new Plan(BackendChoice.EMBEDDED, problem.get(), seats(surveys, Placement.HOST));
+    return onHost(BackendChoice.EMBEDDED, problem.get(), surveys);
+  }
+
+  private Plan onHost(BackendChoice backend, String reason, List<Survey> surveys) {
+    boolean hasGpus =
+        surveys.stream()
+            .anyMatch(each -> !each.executor().gpus().isEmpty() || !each.stack().gpus().isEmpty());
+    return new Plan(backend, reason, seats(surveys, Placement.HOST), hasGpus);
   }
 
   private List<Seat> seats(List<Survey> surveys, Placement placement) {
@@ -102,26 +119,35 @@ public final class Planner {
     if (!executor.isLocal()) {
       return Math.max(1, executor.gpus().size());
     }
-    int most = placement == Placement.GPU ? survey.gpus().size() : ControlChannel.MAX_RANKS;
+    int most = placement == Placement.GPU ? survey.stack().gpus().size() : ControlChannel.MAX_RANKS;
     return Math.max(1, Math.min(most, executor.slots()));
   }
 
+  /** By name, nccl needs only its collectives. {@code auto} must be sure of the kernels too. */
   private Optional<String> ncclProblem(List<Survey> surveys, List<Seat> seats) {
-    Map<ExecutorInfo, List<GpuInfo>> visible = new HashMap<>();
+    Map<ExecutorInfo, GpuStack> stacks = new HashMap<>();
     for (Survey survey : surveys) {
-      if (survey.ncclProblem() != null) {
-        return Optional.of("on %s, %s".formatted(survey.executor(), survey.ncclProblem()));
+      GpuStack stack = survey.stack();
+      Optional<String> problem =
+          asked == BackendChoice.NCCL ? stack.collectivesProblem() : stack.problem();
+      if (problem.isPresent()) {
+        return Optional.of("on %s, %s".formatted(survey.executor(), problem.get()));
       }
-      visible.put(survey.executor(), survey.gpus());
+      stacks.put(survey.executor(), stack);
     }
     Map<String, Seat> owners = new HashMap<>();
     for (Seat seat : seats) {
-      List<GpuInfo> gpus = visible.getOrDefault(seat.executor(), List.of());
-      Optional<GpuInfo> gpu = seat.gpuAmong(gpus);
+      GpuStack stack = Objects.requireNonNull(stacks.get(seat.executor()));
+      Optional<GpuInfo> gpu = seat.gpuAmong(stack.gpus());
       if (gpu.isEmpty()) {
+        return Optional.of(unseen(seat, stack.gpus()));
+      }
+      Optional<String> lack =
+          gpu.get().isMig() && seats.size() > 1 ? stack.lackForMig() : Optional.empty();
+      if (lack.isPresent()) {
         return Optional.of(
-            "Spark gave %s the GPU '%s', but CUDA sees %d there. Make the discovery script print ordinals from 0, or UUIDs."
-                .formatted(seat.executor(), seat.gpu(), gpus.size()));
+            "%s has the MIG instance %s, which NCCL can join to other ranks only with %s. Install that, or give Spark whole GPUs."
+                .formatted(seat.executor(), gpu.get().uuid(), lack.get()));
       }
       Seat other = owners.put(gpu.get().uuid(), seat);
       if (other != null && other.executor().equals(seat.executor())) {
@@ -140,6 +166,16 @@ public final class Planner {
       }
     }
     return Optional.empty();
+  }
+
+  private static String unseen(Seat seat, List<GpuInfo> visible) {
+    if (String.valueOf(seat.gpu()).startsWith(GpuInfo.MIG)) {
+      return ("Spark gave %s the MIG instance '%s', but CUDA sees only %s there. Name instances as nvidia-smi -L does,"
+              + " and make this one visible: isolate executors, or use a driver for CUDA 13.")
+          .formatted(seat.executor(), seat.gpu(), visible.stream().map(GpuInfo::uuid).toList());
+    }
+    return "Spark gave %s the GPU '%s', but CUDA sees %d there. Make the discovery script print ordinals from 0, or UUIDs."
+        .formatted(seat.executor(), seat.gpu(), visible.size());
   }
 
   private static LockstepException tooFewSlots(ExecutorInfo executor, long ranks) {

@@ -25,10 +25,6 @@ public record Seat(
           ? Optional.empty()
           : Optional.of(visible.get(index % visible.size()));
     }
-    return visible.stream()
-        .filter(
-            each ->
-                gpu.equals(Integer.toString(each.ordinal())) || gpu.equalsIgnoreCase(each.uuid()))
-        .findFirst();
+    return visible.stream().filter(each -> each.answersTo(gpu)).findFirst();
   }
 }

@@ -1,23 +1,16 @@
 package io.lockstep.barrier.internal.plan;
 
-import io.lockstep.core.internal.cuda.GpuInfo;
 import java.io.Serializable;
 import java.net.InetSocketAddress;
-import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
  * What an executor reports before the ranks connect.
  *
  * @param endpoint where it listens; null if it is the only executor
- * @param gpus the devices that it can see, if it was asked to look
- * @param ncclProblem why it cannot run NCCL; null if it can
+ * @param stack what it has for GPUs, if it was asked to look
  * @param spoilt whether it has a GPU that only a new process could use again
  */
 public record Survey(
-    ExecutorInfo executor,
-    @Nullable InetSocketAddress endpoint,
-    List<GpuInfo> gpus,
-    @Nullable String ncclProblem,
-    boolean spoilt)
+    ExecutorInfo executor, @Nullable InetSocketAddress endpoint, GpuStack stack, boolean spoilt)
     implements Serializable {}

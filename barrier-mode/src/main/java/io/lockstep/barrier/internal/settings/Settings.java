@@ -19,7 +19,7 @@ public final class Settings implements Serializable {
       new Setting<>(
           Setting.PREFIX + "backend",
           "auto",
-          "What moves the bytes. `auto` takes `nccl` if every rank has its own GPU and NCCL loads, and otherwise `embedded`.",
+          "What moves the bytes. `auto` takes `nccl` if every rank has its own GPU, on which NCCL, NVRTC and cuBLAS work, and otherwise `embedded`.",
           "auto, nccl, mpi or embedded",
           value -> BackendChoice.valueOf(value.toUpperCase(Locale.ROOT)));
   public static final Setting<Duration> TIMEOUT =
@@ -69,7 +69,7 @@ public final class Settings implements Serializable {
   public static final Setting<String> NETWORK_INTERFACE =
       Setting.text(
           "network.interface",
-          "The interface, such as `eth0`, on which ranks reach each other. By default that of the executor's host name.");
+          "The interface, such as `eth0`, on which ranks reach each other. By default that of the executor's host name. For NCCL, your own `NCCL_SOCKET_IFNAME` wins.");
   public static final Setting<String> MPIRUN =
       Setting.text(
           "mpi.mpirun",

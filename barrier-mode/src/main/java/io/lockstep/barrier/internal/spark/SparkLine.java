@@ -1,7 +1,9 @@
 package io.lockstep.barrier.internal.spark;
 
 import io.lockstep.core.LockstepException;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.ResourceBundle;
 
 /**
@@ -22,7 +24,7 @@ public final class SparkLine {
   }
 
   static void check(String spark, String scala) {
-    var build = ResourceBundle.getBundle("io.lockstep.barrier.internal.spark.build");
+    ResourceBundle build = build();
     String needed = "spark-%s_%s".formatted(line(spark), line(scala));
     if (!needed.equals(build.getString("suffix"))) {
       throw new LockstepException(
@@ -37,6 +39,21 @@ public final class SparkLine {
                       : "There is no jar for that. Use a Spark that has one: %s."
                           .formatted(String.join(", ", SUFFIXES))));
     }
+  }
+
+  /** What a bug report should say of this JVM, by name. */
+  public static Map<String, String> versions() {
+    Map<String, String> versions = new LinkedHashMap<>();
+    versions.put("lockstep", build().getString("version"));
+    versions.put("spark", org.apache.spark.package$.MODULE$.SPARK_VERSION());
+    versions.put("scala", scala.util.Properties.versionNumberString());
+    versions.put("java", Runtime.version().toString());
+    versions.put("system", System.getProperty("os.name") + " " + System.getProperty("os.version"));
+    return versions;
+  }
+
+  private static ResourceBundle build() {
+    return ResourceBundle.getBundle("io.lockstep.barrier.internal.spark.build");
   }
 
   private static String line(String version) {

@@ -6,6 +6,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.lockstep.barrier.internal.settings.BackendChoice;
 import io.lockstep.barrier.internal.settings.Settings;
 import io.lockstep.core.internal.cuda.GpuInfo;
+import io.lockstep.core.internal.cuda.GpuSurvey;
+import io.lockstep.core.internal.natives.Component;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -19,13 +21,15 @@ class PlannerTest {
   @Test
   void localModeHasOneRankPerDeviceOrElsePerCore() {
     Plan withGpus = plan(List.of(seeing(LOCAL, "GPU-a", "GPU-b")));
-    Plan without = plan(List.of(new Survey(LOCAL, null, List.of(), "there is no driver.", false)));
+    Plan without =
+        plan(List.of(new Survey(LOCAL, null, GpuStack.none("there is no driver."), false)));
 
     assertThat(withGpus.backend()).isEqualTo(BackendChoice.NCCL);
     assertThat(withGpus.seats()).extracting(Seat::cores).containsExactly(4, 4);
     assertThat(without.backend()).isEqualTo(BackendChoice.EMBEDDED);
     assertThat(without.reason()).contains("there is no driver");
     assertThat(without.seats()).hasSize(8);
+    assertThat(without.leavesGpusIdle()).isFalse();
   }
 
   @Test
@@ -33,7 +37,7 @@ class PlannerTest {
     Survey survey = seeing(executor("1", 2, "2", "GPU-a"), "GPU-a", "GPU-b", "GPU-c");
 
     assertThat(plan(List.of(survey)).seats())
-        .extracting(seat -> seat.gpuAmong(survey.gpus()).orElseThrow().uuid())
+        .extracting(seat -> seat.gpuAmong(survey.stack().gpus()).orElseThrow().uuid())
         .containsExactly("GPU-c", "GPU-a");
   }
 
@@ -72,6 +76,36 @@ class PlannerTest {
   }
 
   @Test
+  void autoNeedsTheKernelsLibrariesAndNcclByNameDoesNot() {
+    var surveys =
+        List.of(
+            having(LOCAL, 13_000, Component.missing("cuBLAS", "cuBLAS was not found."), "GPU-a"));
+
+    assertThat(plan(surveys).backend()).isEqualTo(BackendChoice.EMBEDDED);
+    assertThat(plan(surveys).reason()).contains("cuBLAS was not found.");
+    assertThat(plan(surveys).leavesGpusIdle()).isTrue();
+    assertThat(plan(surveys, "backend", "nccl").backend()).isEqualTo(BackendChoice.NCCL);
+  }
+
+  @Test
+  void aMigInstanceWorksAloneAndWithOthersWhereNcclSupportsThat() {
+    ExecutorInfo two = executor("1", 2, "MIG-b", "0");
+
+    assertThat(
+            plan(List.of(having(executor("1", 1, "MIG-a"), 12_000, nccl("2.18.1"), "MIG-a")))
+                .backend())
+        .isEqualTo(BackendChoice.NCCL);
+    assertThat(plan(List.of(having(two, 13_000, nccl("2.31.2"), "MIG-a", "MIG-b"))).backend())
+        .isEqualTo(BackendChoice.NCCL);
+    assertThat(plan(List.of(having(two, 13_000, nccl("2.30.7"), "MIG-a", "MIG-b"))).reason())
+        .contains("MIG instance MIG-b", "NCCL 2.31 in place of 2.30.7");
+    assertThat(plan(List.of(having(two, 12_080, nccl("2.31.2"), "MIG-a", "MIG-b"))).reason())
+        .contains("MIG instance MIG-b", "a driver for CUDA 13");
+    assertThatThrownBy(() -> plan(List.of(seeing(two, "MIG-a")), "backend", "nccl"))
+        .hasMessageContainingAll("MIG instance 'MIG-b'", "sees only [MIG-a]");
+  }
+
+  @Test
   void moreGpusThanSlotsAreRefused() {
     assertThatThrownBy(() -> plan(List.of(seeing(executor("1", 1, "0", "1"), "GPU-a", "GPU-b"))))
         .hasMessageContainingAll("would hold 2 ranks", "slots for 1", "spark.executor.cores");
@@ -91,14 +125,21 @@ class PlannerTest {
   }
 
   private static Survey seeing(ExecutorInfo executor, String... uuids) {
-    return new Survey(
-        executor,
-        null,
+    return having(executor, 13_000, nccl("2.29.3"), uuids);
+  }
+
+  private static Component nccl(String version) {
+    return new Component("NCCL", version, "/lib/libnccl.so.2", null);
+  }
+
+  private static Survey having(
+      ExecutorInfo executor, int driver, Component component, String... uuids) {
+    List<GpuInfo> gpus =
         IntStream.range(0, uuids.length)
-            .mapToObj(i -> new GpuInfo(i, uuids[i], "test", 1))
-            .toList(),
-        null,
-        false);
+            .mapToObj(i -> new GpuInfo(i, uuids[i], "test", 1, 90))
+            .toList();
+    return new Survey(
+        executor, null, new GpuStack(new GpuSurvey(gpus, driver, null), List.of(component)), false);
   }
 
   private static Plan plan(List<Survey> surveys, String... settings) {

@@ -44,10 +44,15 @@ final class Context {
   }
 
   int attribute(int which) {
-    int[] value = {0};
-    CUdevice device = Cuda.device(gpu.ordinal());
-    check("cuDeviceGetAttribute", () -> JCudaDriver.cuDeviceGetAttribute(value, which, device));
-    return value[0];
+    return Cuda.attribute(Cuda.device(gpu.ordinal()), which);
+  }
+
+  CudaTarget target() {
+    return new CudaTarget(Cuda.driverVersion(), gpu.architecture());
+  }
+
+  GpuInfo gpu() {
+    return gpu;
   }
 
   <T> T get(Supplier<T> work) {
@@ -99,7 +104,7 @@ final class Context {
       throw spoil(what + ", which an earlier kernel may have caused");
     }
     throw new LockstepException(
-        "%s on %s. Check with nvidia-smi that it is healthy, and that other programs leave room."
+        "%s on %s. Check with nvidia-smi that it is healthy, and that other programs and plugins, such as the RAPIDS Accelerator, leave room."
             .formatted(what, name()));
   }
 

@@ -5,9 +5,8 @@ import com.sun.jna.Native;
 import com.sun.jna.NativeLibrary;
 import io.lockstep.core.LockstepException;
 import io.lockstep.core.internal.natives.NativeLibraries;
-import io.lockstep.core.internal.natives.Wanted;
-import java.util.List;
 import java.util.function.ToIntFunction;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -26,6 +25,8 @@ final class Cublas {
     int cublasSetStream_v2(long handle, long stream);
 
     String cublasGetStatusName(int status);
+
+    int cublasGetProperty(int property, int[] value);
 
     int cublasDgemv_v2(
         long handle,
@@ -92,15 +93,22 @@ final class Cublas {
     this.libraries = libraries;
   }
 
-  /** Finds a cuBLAS that a driver of this {@link Cuda#driverVersion} can run. */
-  static NativeLibrary open(NativeLibraries libraries, int driverVersion) {
-    boolean thirteen = driverVersion >= 13_000;
+  static NativeLibrary open(NativeLibraries libraries, CudaTarget target) {
     return libraries.open(
-        new Wanted(
-            "cuBLAS",
-            thirteen ? List.of("libcublas.so.13", "libcublas.so.12") : List.of("libcublas.so.12"),
-            "Install %s: the CUDA toolkit, conda's libcublas, or pip's nvidia-cublas-cu12."
-                .formatted(thirteen ? "version 12 or 13" : "version 12, to match the driver")));
+        target.toolkitLibrary("cuBLAS", "libcublas"), found -> target.objection(version(found)[0]));
+  }
+
+  /** The major version, the minor one and the patch level, which are properties 0, 1 and 2. */
+  static int[] version(NativeLibrary library) {
+    Functions functions = bind(library);
+    return IntStream.range(0, 3)
+        .map(
+            property -> {
+              int[] value = {0};
+              functions.cublasGetProperty(property, value);
+              return value[0];
+            })
+        .toArray();
   }
 
   static Functions bind(NativeLibrary library) {
@@ -169,7 +177,7 @@ final class Cublas {
 
   private Functions start() {
     if (functions == null) {
-      Functions bound = bind(open(libraries, Cuda.driverVersion()));
+      Functions bound = bind(open(libraries, context.target()));
       long[] created = {0};
       check(bound, "cublasCreate", bound.cublasCreate_v2(created));
       int status = bound.cublasSetStream_v2(created[0], stream);

@@ -1,5 +1,6 @@
 package io.lockstep.core.internal.cuda;
 
+import com.sun.jna.NativeLibrary;
 import io.lockstep.core.LockstepException;
 import io.lockstep.core.internal.natives.NativeLibraries;
 import io.lockstep.core.internal.natives.Wanted;
@@ -8,13 +9,17 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
+import java.util.Arrays;
 import java.util.List;
+import java.util.Objects;
 import java.util.UUID;
 import java.util.stream.IntStream;
 import jcuda.driver.CUdevice;
+import jcuda.driver.CUdevice_attribute;
 import jcuda.driver.CUresult;
 import jcuda.driver.CUuuid;
 import jcuda.driver.JCudaDriver;
+import org.jspecify.annotations.Nullable;
 
 /** Starts the CUDA driver and asks it for its GPUs. Nothing here creates a context. */
 public final class Cuda {
@@ -26,7 +31,7 @@ public final class Cuda {
   private static final int OLDEST_DRIVER = 12_000;
   private static final String TEMP_PROPERTY = "java.io.tmpdir";
 
-  private static boolean loaded;
+  private static @Nullable NativeLibrary driver;
 
   private Cuda() {}
 
@@ -34,20 +39,21 @@ public final class Cuda {
   public static GpuSurvey probe(NativeLibraries libraries) {
     try {
       int count = start(libraries);
-      return new GpuSurvey(IntStream.range(0, count).mapToObj(Cuda::describe).toList(), null);
+      return new GpuSurvey(
+          IntStream.range(0, count).mapToObj(Cuda::describe).toList(), driverVersion(), null);
     } catch (LockstepException e) {
-      return new GpuSurvey(List.of(), e.getMessage());
+      return GpuSurvey.none(String.valueOf(e.getMessage()));
     } catch (RuntimeException | LinkageError e) {
-      return new GpuSurvey(List.of(), "CUDA cannot be started: " + e);
+      return GpuSurvey.none("CUDA cannot be started: " + e);
     }
   }
 
   /** Initializes the driver, and returns the number of GPUs, which is at least one. */
   static synchronized int start(NativeLibraries libraries) {
-    if (!loaded) {
-      libraries.open(DRIVER);
+    if (driver == null) {
+      NativeLibrary opened = libraries.open(DRIVER);
       loadJCuda();
-      loaded = true;
+      driver = opened;
     }
     int result = Results.of(() -> JCudaDriver.cuInit(0));
     int[] count = {0};
@@ -66,8 +72,8 @@ public final class Cuda {
     int version = driverVersion();
     if (version < OLDEST_DRIVER) {
       throw new LockstepException(
-          "The NVIDIA driver supports CUDA %d.%d, and Lockstep needs 12.0. Install 525 or newer."
-              .formatted(version / 1000, version % 1000 / 10));
+          "The NVIDIA driver supports CUDA %s, and Lockstep needs 12.0. Install 525 or newer."
+              .formatted(versionText(version)));
     }
     return count[0];
   }
@@ -79,6 +85,10 @@ public final class Cuda {
     return version[0];
   }
 
+  static String versionText(int version) {
+    return version / 1000 + "." + version % 1000 / 10;
+  }
+
   static CUdevice device(int ordinal) {
     var device = new CUdevice();
     Results.check("cuDeviceGet", () -> JCudaDriver.cuDeviceGet(device, ordinal));
@@ -88,19 +98,40 @@ public final class Cuda {
   static GpuInfo describe(int ordinal) {
     CUdevice device = device(ordinal);
     byte[] name = new byte[256];
-    var uuid = new CUuuid();
+
     long[] bytes = {0};
     Results.check("cuDeviceGetName", () -> JCudaDriver.cuDeviceGetName(name, name.length, device));
-    Results.check("cuDeviceGetUuid", () -> JCudaDriver.cuDeviceGetUuid(uuid, device));
     Results.check("cuDeviceTotalMem", () -> JCudaDriver.cuDeviceTotalMem(bytes, device));
     String text = new String(name, StandardCharsets.UTF_8);
+    int major = attribute(device, CUdevice_attribute.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
+    int minor = attribute(device, CUdevice_attribute.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
     return new GpuInfo(
-        ordinal, uuidText(uuid.bytes), text.substring(0, text.indexOf('\0')), bytes[0]);
+        ordinal, uuid(device), text.substring(0, text.indexOf('\0')), bytes[0], 10 * major + minor);
   }
 
-  static String uuidText(byte[] bytes) {
+  static int attribute(CUdevice device, int which) {
+    int[] value = {0};
+    Results.check(
+        "cuDeviceGetAttribute", () -> JCudaDriver.cuDeviceGetAttribute(value, which, device));
+    return value[0];
+  }
+
+  /** JCuda binds the call that names the card. Only its second version names a MIG instance. */
+  private static synchronized String uuid(CUdevice device) {
+    var card = new CUuuid();
+    byte[] own = new byte[card.bytes.length];
+    Object[] arguments = {own, (int) Handles.value(device)};
+    Results.check("cuDeviceGetUuid", () -> JCudaDriver.cuDeviceGetUuid(card, device));
+    Results.check(
+        "cuDeviceGetUuid_v2",
+        () ->
+            Objects.requireNonNull(driver).getFunction("cuDeviceGetUuid_v2").invokeInt(arguments));
+    return uuidText(Arrays.equals(own, card.bytes) ? "GPU-" : GpuInfo.MIG, own);
+  }
+
+  static String uuidText(String prefix, byte[] bytes) {
     ByteBuffer halves = ByteBuffer.wrap(bytes);
-    return "GPU-" + new UUID(halves.getLong(0), halves.getLong(Long.BYTES));
+    return prefix + new UUID(halves.getLong(0), halves.getLong(Long.BYTES));
   }
 
   /**

@@ -78,8 +78,8 @@ public final class CudaColumnKernels implements ColumnKernels {
       List<Segment.Dense> segments, DataType type, int width, Measure measure) {
     Stripes stripes = Stripes.of(type, width);
     KernelSource source = specialize(specialize(dense, type, measure), stripes);
-    Kernel scan = device.kernel(source, "scan");
-    Kernel fold = device.kernel(source, "fold");
+    Kernel scan = device.kernel(source, "measure_lanes");
+    Kernel fold = device.kernel(source, "merge_lanes");
 
     long[] entries = new long[TABLE_FIELDS * segments.size()];
     long tiles = 0;

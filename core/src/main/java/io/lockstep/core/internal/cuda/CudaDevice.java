@@ -4,6 +4,7 @@ import io.lockstep.core.DataType;
 import io.lockstep.core.FatalGpuException;
 import io.lockstep.core.LockstepException;
 import io.lockstep.core.ReduceOp;
+import io.lockstep.core.internal.memory.Allocation;
 import io.lockstep.core.internal.memory.Device;
 import io.lockstep.core.internal.memory.MemoryPool;
 import io.lockstep.core.internal.memory.Region;
@@ -75,6 +76,26 @@ public final class CudaDevice implements Device {
   /** As {@link #kernel}, for sources without number. Launch it at once: it is not kept for good. */
   Kernel generatedKernel(KernelSource source, String function) {
     return context.get(() -> modules.generatedKernel(source, function));
+  }
+
+  public GpuInfo gpu() {
+    return context.gpu();
+  }
+
+  public CudaTarget target() {
+    return context.target();
+  }
+
+  /** Runs a kernel and a product of cuBLAS, to meet now what would stop the first real ones. */
+  public static void warmUp(MemoryPool gpuPool) {
+    CudaDevice device = of(gpuPool);
+    try (Allocation cells = gpuPool.allocate("warm-up", "the communicator", DataType.FLOAT64, 2)) {
+      Region both = cells.region();
+      both.zero();
+      device.combine(both, both, both, ReduceOp.MIN);
+      device.cublas.times(1, 1, 1, both.address(), both.address(), both.slice(1, 1).address());
+      device.synchronize();
+    }
   }
 
   Cublas cublas() {

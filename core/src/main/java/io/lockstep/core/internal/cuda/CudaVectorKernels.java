@@ -38,7 +38,7 @@ public final class CudaVectorKernels implements VectorKernels {
   @Override
   public void evaluate(Program program, List<Region> inputs, Region target) {
     device
-        .generatedKernel(FusedSource.of(program, null), "fused")
+        .generatedKernel(FusedSource.of(program, null), "fused_store")
         .launchOver(target.length(), arguments(program, inputs, target.length(), target, 0));
   }
 
@@ -48,9 +48,11 @@ public final class CudaVectorKernels implements VectorKernels {
     if (count == 0) {
       return total;
     }
-    Kernel kernel = device.generatedKernel(FusedSource.of(program, fold), "fused");
-    long threads = Math.min(count, kernel.residentThreads());
     boolean counts = fold.kind() == Fold.Kind.COUNTS;
+    Kernel kernel =
+        device.generatedKernel(
+            FusedSource.of(program, fold), counts ? "fused_count" : "fused_fold");
+    long threads = Math.min(count, kernel.residentThreads());
     long[] parts =
         new long[fold.words() * (counts ? 1 : (int) ((threads - 1) / Kernel.BLOCK_THREADS + 1))];
     try (Allocation out = words(parts.length)) {

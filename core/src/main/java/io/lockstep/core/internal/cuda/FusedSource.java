@@ -19,7 +19,7 @@ final class FusedSource {
 
   private FusedSource() {}
 
-  /** The kernel {@code fused}, which folds the values, or stores them if there is no fold. */
+  /** The source of one kernel, which folds the values, or stores them if there is no fold. */
   static KernelSource of(Program program, @Nullable Fold fold) {
     var parameters = new StringBuilder();
     var arguments = new StringBuilder();

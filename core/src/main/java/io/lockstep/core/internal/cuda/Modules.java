@@ -1,8 +1,10 @@
 package io.lockstep.core.internal.cuda;
 
 import io.lockstep.core.internal.natives.NativeLibraries;
+import java.nio.ByteBuffer;
 import java.util.HashMap;
 import java.util.Map;
+import jcuda.Pointer;
 import jcuda.driver.CUdevice_attribute;
 import jcuda.driver.CUfunction;
 import jcuda.driver.CUmodule;
@@ -53,15 +55,16 @@ final class Modules {
 
   private Loaded load(KernelSource source) {
     if (nvrtc == null) {
-      int major =
-          context.attribute(CUdevice_attribute.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
-      int minor =
-          context.attribute(CUdevice_attribute.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
-      nvrtc = Nvrtc.load(libraries, Cuda.driverVersion(), 10 * major + minor);
+      nvrtc = Nvrtc.load(libraries, context.target());
     }
     byte[] image = nvrtc.compile(source);
+    // Loading can wait for running kernels. Given an array, JCuda would hold off garbage collection
+    // meanwhile.
+    Pointer offHeap = Pointer.to(ByteBuffer.allocateDirect(image.length).put(0, image));
     var module = new CUmodule();
-    context.check("cuModuleLoadData", () -> JCudaDriver.cuModuleLoadData(module, image));
+    context.check(
+        "cuModuleLoadDataEx",
+        () -> JCudaDriver.cuModuleLoadDataEx(module, offHeap, 0, new int[0], new Pointer()));
     return new Loaded(module, new HashMap<>());
   }
 

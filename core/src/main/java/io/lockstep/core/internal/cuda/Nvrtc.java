@@ -7,11 +7,9 @@ import com.sun.jna.Pointer;
 import com.sun.jna.ptr.PointerByReference;
 import io.lockstep.core.LockstepException;
 import io.lockstep.core.internal.natives.NativeLibraries;
-import io.lockstep.core.internal.natives.Wanted;
 import java.util.Arrays;
-import java.util.List;
-import java.util.Optional;
 import java.util.function.ToIntBiFunction;
+import java.util.stream.Stream;
 
 /** NVIDIA's run-time compiler, for one architecture. It needs no GPU. Thread-safe. */
 final class Nvrtc {
@@ -50,6 +48,9 @@ final class Nvrtc {
     int nvrtcDestroyProgram(PointerByReference program);
   }
 
+  /** The first that adds doubles atomically. */
+  private static final int OLDEST_ARCHITECTURE = 60;
+
   private final Functions nvrtc;
   private final int architecture;
   private final int target;
@@ -60,47 +61,45 @@ final class Nvrtc {
     this.target = newestUpTo(nvrtc, architecture);
   }
 
-  /**
-   * Finds an NVRTC whose output the driver can load and the GPU can run.
-   *
-   * @param driverVersion as {@link Cuda#driverVersion}
-   * @param architecture the compute capability, as 90 for 9.0
-   */
-  static Nvrtc load(NativeLibraries libraries, int driverVersion, int architecture) {
-    Functions nvrtc = bind(open(libraries, driverVersion, architecture));
-    return new Nvrtc(nvrtc, architecture);
+  /** Finds an NVRTC whose output the driver can load and the GPU can run. */
+  static Nvrtc load(NativeLibraries libraries, CudaTarget target) {
+    return new Nvrtc(bind(open(libraries, target)), target.architecture());
   }
 
-  static NativeLibrary open(NativeLibraries libraries, int driverVersion, int architecture) {
-    boolean thirteen = driverVersion >= 13_000;
-    var wanted =
-        new Wanted(
-            "NVRTC",
-            thirteen ? List.of("libnvrtc.so.13", "libnvrtc.so.12") : List.of("libnvrtc.so.12"),
-            "Install %s: the CUDA toolkit, conda's cuda-nvrtc, or pip's nvidia-cuda-nvrtc-cu12."
-                .formatted(thirteen ? "version 12 or 13" : "version 12, to match the driver"));
+  static NativeLibrary open(NativeLibraries libraries, CudaTarget target) {
+    if (target.architecture() < OLDEST_ARCHITECTURE) {
+      throw new LockstepException(
+          "Lockstep's kernels need sm_%d or newer, and this GPU is sm_%d. Use another GPU, or none."
+              .formatted(OLDEST_ARCHITECTURE, target.architecture()));
+    }
     NativeLibrary library =
         libraries.open(
-            wanted,
-            found ->
-                newestUpTo(bind(found), architecture) == 0
-                    ? Optional.of("is too new for sm_" + architecture)
-                    : Optional.empty());
-    int[] major = {0};
-    int[] minor = {0};
-    bind(library).nvrtcVersion(major, minor);
+            target.toolkitLibrary("NVRTC", "cuda-nvrtc"),
+            found -> target.objection(version(found)[0]));
+    int[] version = version(library);
     // NVRTC opens this by its bare name, at the first compilation.
-    NativeLibraries.loadBeside(library, "libnvrtc-builtins.so." + major[0] + "." + minor[0]);
+    NativeLibraries.loadBeside(library, "libnvrtc-builtins.so." + version[0] + "." + version[1]);
     return library;
   }
 
+  /** The major version and the minor one. */
+  static int[] version(NativeLibrary library) {
+    int[] major = {0};
+    int[] minor = {0};
+    bind(library).nvrtcVersion(major, minor);
+    return new int[] {major[0], minor[0]};
+  }
+
   /** A cubin; or, for a GPU that is newer than this NVRTC, PTX that ends in a zero byte. */
-  byte[] compile(KernelSource source) {
+  byte[] compile(KernelSource source, String... moreOptions) {
     KernelSource common = KernelSource.resource("common.cuh");
     boolean known = target == architecture;
-    String[] options = {
-      "--gpu-architecture=" + (known ? "sm_" : "compute_") + target, "--std=c++17"
-    };
+    String[] options =
+        Stream.concat(
+                Stream.of(
+                    "--gpu-architecture=" + (known ? "sm_" : "compute_") + target, "--std=c++17"),
+                Stream.of(moreOptions))
+            .toArray(String[]::new);
     var reference = new PointerByReference();
     check(
         nvrtc.nvrtcCreateProgram(

@@ -28,6 +28,7 @@ public final class MemoryPool {
 
   private final @Nullable Device device;
   private final String cure;
+  private final String rival;
   private final Set<Allocation> live = new HashSet<>();
   private final TreeMap<Long, SharedPages> sharedByAddress = new TreeMap<>();
   private final long defaultBudget;
@@ -40,6 +41,12 @@ public final class MemoryPool {
    * @param cure the sentence that tells a user how to raise the budget
    */
   public MemoryPool(@Nullable Device device, long budget, String cure) {
+    this(device, budget, cure, "");
+  }
+
+  /** A pool whose refusals add {@code rival}: sentences on what else takes this memory, if any. */
+  public MemoryPool(@Nullable Device device, long budget, String cure, String rival) {
+    this.rival = rival;
     this.device = device;
     this.defaultBudget = budget;
     this.budget = budget;
@@ -197,6 +204,9 @@ public final class MemoryPool {
         new StringBuilder(
             "'%s' needs %,d bytes on %s, but %s. %s"
                 .formatted(name, bytes, device == null ? "the host" : device.name(), free, advice));
+    if (!rival.isEmpty()) {
+      message.append(' ').append(rival);
+    }
     List<LiveBuffers> groups = LiveBuffers.of(live());
     if (!groups.isEmpty()) {
       message.append("\nLive buffers, largest first:");

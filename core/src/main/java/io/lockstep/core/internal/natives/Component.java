@@ -2,13 +2,10 @@ package io.lockstep.core.internal.natives;
 
 import com.sun.jna.NativeLibrary;
 import io.lockstep.core.LockstepException;
-import java.io.IOException;
 import java.io.Serializable;
-import java.nio.file.Files;
-import java.nio.file.Path;
+import java.lang.module.ModuleDescriptor.Version;
 import java.util.function.Function;
 import java.util.function.Supplier;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -29,8 +26,7 @@ public record Component(
       String name, Supplier<NativeLibrary> open, Function<NativeLibrary, String> version) {
     try {
       NativeLibrary library = open.get();
-      return new Component(
-          name, version.apply(library), pathOf(NativeLibraries.fileOf(library)), null);
+      return new Component(name, version.apply(library), NativeLibraries.pathOf(library), null);
     } catch (LockstepException e) {
       return missing(name, String.valueOf(e.getMessage()));
     } catch (LinkageError e) {
@@ -38,19 +34,8 @@ public record Component(
     }
   }
 
-  /** A bare name was found by the system's loader, and only the process's map says where. */
-  private static String pathOf(String file) {
-    if (file.contains("/")) {
-      return file;
-    }
-    String stem = "/" + file.replaceFirst("\\.so.*", ".so");
-    try (Stream<String> maps = Files.lines(Path.of("/proc/self/maps"))) {
-      return maps.filter(line -> line.contains(stem))
-          .map(line -> line.substring(line.indexOf('/')))
-          .findFirst()
-          .orElse(file);
-    } catch (IOException e) {
-      return file;
-    }
+  /** Whether it has a version, all of numbers, that comes before this one. */
+  public boolean isOlderThan(String other) {
+    return version != null && Version.parse(version).compareTo(Version.parse(other)) < 0;
   }
 }

@@ -100,6 +100,23 @@ public final class NativeLibraries {
     return library.getFile().getPath();
   }
 
+  /** Where the file is. If the system's loader found it, only the process's map says so. */
+  public static String pathOf(NativeLibrary library) {
+    String file = fileOf(library);
+    if (file.contains("/")) {
+      return file;
+    }
+    String stem = "/" + file.replaceFirst("\\.so.*", ".so");
+    try (Stream<String> maps = Files.lines(Path.of("/proc/self/maps"))) {
+      return maps.filter(line -> line.contains(stem))
+          .map(line -> line.substring(line.indexOf('/')))
+          .findFirst()
+          .orElse(file);
+    } catch (IOException e) {
+      return file;
+    }
+  }
+
   /** The files to try, in order. A bare name is left to the system's loader. */
   List<String> candidates(Wanted wanted) {
     List<String> files = new ArrayList<>(existing(chosenDirectories(), wanted));

@@ -5,93 +5,81 @@ import io.lockstep.core.DataType;
 import io.lockstep.core.LockstepException;
 import io.lockstep.core.RankLostException;
 import io.lockstep.core.ReduceOp;
+import io.lockstep.core.internal.cuda.CudaTarget;
 import io.lockstep.core.internal.natives.Component;
-import io.lockstep.core.internal.natives.LibC;
 import io.lockstep.core.internal.natives.NativeLibraries;
 import io.lockstep.core.internal.natives.Wanted;
-import io.lockstep.core.internal.observe.RankLog;
-import io.lockstep.core.internal.observe.SideFile;
-import java.io.File;
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.Objects;
 import java.util.Optional;
+import java.util.Scanner;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/** The NCCL library of this process: loading it, its settings, and its terms for Lockstep's. */
+/** The NCCL library of this process: loading it, and its terms for Lockstep's. */
 public final class Nccl {
-  private static final Wanted LIBRARY =
-      new Wanted(
-          "NCCL",
-          List.of("libnccl.so.2"),
-          "Install 2.18 or newer: the system's libnccl2, conda's nccl, or pip's nvidia-nccl-cu12.");
+  /** Before this, the split of a non-blocking communicator can crash (2.19 to 2.25) or hang. */
+  private static final int OLDEST_THAT_SPLITS = 2_27_00;
+
+  /** The banner lies with the constants, well ahead of the hundreds of megabytes of kernels. */
+  private static final int BANNER_HORIZON = 32 << 20;
+
+  private static final Pattern BANNER = Pattern.compile("NCCL version \\S{1,40}\\+cuda(\\d+)\\.");
 
   private static @Nullable NativeLibrary loaded;
 
   private Nccl() {}
 
-  /** Why NCCL cannot be used, and the cure; empty if it loads and is new enough. Needs no GPU. */
-  public static Optional<String> problem(NativeLibraries libraries) {
-    try {
-      load(libraries);
-      return Optional.empty();
-    } catch (LockstepException e) {
-      return Optional.of(String.valueOf(e.getMessage()));
-    } catch (LinkageError e) {
-      return Optional.of("NCCL cannot be bound (%s). %s".formatted(e, LIBRARY.cure()));
-    }
-  }
-
-  /**
-   * Makes NCCL take this process for a host of its own, so that several processes can share a GPU.
-   * NCCL reads this once, so it must come before the first communicator.
-   */
-  public static void actAsOwnHost(String id) {
-    LibC.setVariable("NCCL_HOSTID", id);
-  }
-
   /** The first library that loads serves the process from then on. */
-  static synchronized NativeLibrary load(NativeLibraries libraries) {
+  static synchronized NativeLibrary load(NativeLibraries libraries, CudaTarget target) {
     if ("1".equals(System.getenv("NCCL_COMM_BLOCKING"))) {
       throw new LockstepException(
           "NCCL_COMM_BLOCKING=1 would let a lost rank hang the others for ever. Unset it.");
     }
     if (loaded == null) {
-      NativeLibrary library = libraries.open(LIBRARY, found -> objection(versionOf(found)));
+      var wanted =
+          new Wanted(
+              "NCCL",
+              List.of("libnccl.so.2"),
+              "Install 2.18 or newer, built %s: the system's libnccl2, conda's nccl, or pip's nvidia-nccl-cu12."
+                  .formatted(target.builds()));
+      NativeLibrary library =
+          libraries.open(
+              wanted,
+              found ->
+                  objection(versionOf(found)).or(() -> builtFor(found).flatMap(target::objection)));
       JNccl.bind(library);
       loaded = library;
     }
     return loaded;
   }
 
-  /** NCCL reads this once too. Without the equals sign it would take the name as a prefix. */
-  static void useInterface(String name) {
-    LibC.setVariable("NCCL_SOCKET_IFNAME", "=" + name);
+  /** The library that this process uses, or would use. Needs no GPU. */
+  public static Component describe(NativeLibraries libraries, CudaTarget target) {
+    return Component.of(
+        "NCCL", () -> load(libraries, target), library -> versionText(versionOf(library)));
   }
 
-  /** The library that this process uses, or would use. */
-  public static Component describe(NativeLibraries libraries) {
-    return Component.of("NCCL", () -> load(libraries), library -> versionText(versionOf(library)));
+  /** Whether {@code ncclCommSplit} is safe. NCCL joins only ranks that have the same version. */
+  static boolean splits() {
+    int[] version = {0};
+    JNccl.ncclGetVersion(version);
+    return version[0] >= OLDEST_THAT_SPLITS;
   }
 
   /**
-   * Sends NCCL's log to the rank's file, if it has one. NCCL opens one file for the process, at its
-   * first message, so every rank of the process gets all of its lines.
+   * The major version of the CUDA that it was built with. No function tells, but its banner does.
    */
-  static synchronized void logTo(RankLog log) {
-    log.file()
-        .ifPresent(
-            file -> {
-              String path = LibC.variable("NCCL_DEBUG_FILE");
-              if (path == null) {
-                path = file + ".nccl-" + ProcessHandle.current().pid();
-                LibC.setVariable("NCCL_DEBUG_FILE", path);
-                new File(path).deleteOnExit();
-              }
-              LibC.setVariable(
-                  "NCCL_DEBUG", Objects.requireNonNullElse(LibC.variable("NCCL_DEBUG"), "INFO"));
-              log.follow("NCCL", new SideFile(Path.of(path)));
-            });
+  static Optional<Integer> builtFor(NativeLibrary library) {
+    try (var file =
+        new Scanner(Path.of(NativeLibraries.pathOf(library)), StandardCharsets.ISO_8859_1)) {
+      return Optional.ofNullable(file.findWithinHorizon(BANNER, BANNER_HORIZON))
+          .map(banner -> Integer.valueOf(file.match().group(1)));
+    } catch (IOException unreadable) {
+      return Optional.empty();
+    }
   }
 
   static Optional<String> objection(int version) {

@@ -68,14 +68,18 @@ public final class NcclBackend implements Backend {
       NativeLibraries libraries,
       @Nullable String networkInterface,
       Waiter waiter) {
-    Nccl.logTo(RankLog.of(postbox.rank()));
-    Nccl.load(libraries);
+    CudaDevice device = CudaDevice.of(memory.pool(Placement.GPU));
+    NcclEnvironment.logTo(RankLog.of(postbox.rank()));
+    Nccl.load(libraries, device.target());
     if (networkInterface != null) {
-      Nccl.useInterface(networkInterface);
+      NcclEnvironment.useInterface(networkInterface);
+    }
+    if (device.gpu().isMig()) {
+      NcclEnvironment.allowMig();
     }
     var shared =
         new Shared(
-            CudaDevice.of(memory.pool(Placement.GPU)),
+            device,
             new OwnerThread("nccl-" + postbox.rank()),
             new Scratch(memory, Placement.GPU, "NCCL staging", STAGING_BYTES));
     var backend = new NcclBackend(shared, postbox.rank(), postbox.size(), true);
@@ -216,8 +220,12 @@ public final class NcclBackend implements Backend {
     return true;
   }
 
+  /** Where NCCL's own split is unsafe, a group's collectives are composed on this communicator. */
   @Override
   public Backend split(List<Integer> members, Waiter waiter) {
+    if (!Nccl.splits()) {
+      return Backend.super.split(members, waiter);
+    }
     int key = members.indexOf(rank);
     var child = new NcclBackend(shared, key, members.size(), false);
     try {

@@ -7,12 +7,12 @@ import io.lockstep.core.internal.util.Cores;
 import java.util.List;
 
 /** The local work on vectors, on a rank's share of the host's cores. */
-final class HostVectorKernels implements VectorKernels {
+public final class HostVectorKernels implements VectorKernels {
   private static final long GRAIN = 1 << 16;
 
   private final Cores cores;
 
-  HostVectorKernels(Cores cores) {
+  public HostVectorKernels(Cores cores) {
     this.cores = cores;
   }
 

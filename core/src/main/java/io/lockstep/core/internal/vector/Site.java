@@ -3,10 +3,9 @@ package io.lockstep.core.internal.vector;
 import io.lockstep.core.Communicator;
 import io.lockstep.core.DataType;
 import io.lockstep.core.Placement;
-import io.lockstep.core.internal.cuda.CudaVectorKernels;
+import io.lockstep.core.internal.compute.Kernels;
 import io.lockstep.core.internal.memory.ManagedBuffer;
 import io.lockstep.core.internal.memory.RankMemory;
-import io.lockstep.core.internal.observe.Tracer;
 import io.lockstep.core.internal.util.Cores;
 import java.util.List;
 import java.util.function.Consumer;
@@ -23,11 +22,7 @@ public record Site(Communicator comm, RankMemory memory, Cores cores, String nam
   }
 
   public VectorKernels kernels(Placement placement) {
-    return Tracer.kernels(
-        VectorKernels.class,
-        placement == Placement.GPU
-            ? new CudaVectorKernels(memory.pool(placement))
-            : new HostVectorKernels(cores));
+    return new Kernels(memory.pool(placement), cores).vectors();
   }
 
   public Distribution blocks(long length) {

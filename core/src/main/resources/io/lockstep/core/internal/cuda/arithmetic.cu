@@ -95,7 +95,7 @@ struct Combine {
   }
 };
 
-KERNEL combine(Bits* target, const Bits* left, const Bits* right, i64 length) {
+HEAVY_KERNEL combine(Bits* target, const Bits* left, const Bits* right, i64 length) {
   transform(target, left, right, length, Combine());
 }
 

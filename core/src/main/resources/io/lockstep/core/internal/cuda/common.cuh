@@ -5,6 +5,8 @@ typedef long long i64;
 
 // Kernel.java launches blocks of this size.
 #define KERNEL extern "C" __global__ void __launch_bounds__(256)
+// Left alone, the compiler may spill a few registers to fit one more block. This tells it not to.
+#define HEAVY_KERNEL extern "C" __global__ void __launch_bounds__(256, 1)
 #define INLINE __device__ __forceinline__
 
 INLINE i64 thread_index() { return (i64)blockIdx.x * blockDim.x + threadIdx.x; }

@@ -6,7 +6,8 @@
 //   team    `slots` threads, one for each vector of a stripe, that take tiles in turn
 //   lane    one cell of one thread's vector, with moments of its own
 //
-// `scan` leaves the moments of every lane; lane i belongs to column i % width. `fold` merges them.
+// `measure_lanes` leaves the moments of every lane, and `merge_lanes` those of every column. Lane i
+// belongs to column i % width.
 // There are no atomics, so the same data on the same device gives the same bits.
 #include "common.cuh"
 
@@ -98,8 +99,8 @@ INLINE void add_tile(Lane (&lanes)[VECTOR], const CELL* first, i64 stripe, i64 r
   }
 }
 
-KERNEL scan(const Segment* __restrict__ segment, i64 tiles, i64 slots, i64 teams,
-            double* __restrict__ planes) {
+KERNEL measure_lanes(const Segment* __restrict__ segment, i64 tiles, i64 slots, i64 teams,
+                     double* __restrict__ planes) {
   i64 thread = thread_index();
   if (thread >= teams * slots) return;
   i64 stripe = slots * VECTOR;
@@ -137,7 +138,8 @@ KERNEL scan(const Segment* __restrict__ segment, i64 tiles, i64 slots, i64 teams
 
 // Merges lanes i, i + fewer, i + 2 * fewer and so on into lane i of `to`, as ColumnMoments.merge
 // does. `fewer` is a multiple of the width. `to` may be `from`: only thread i reads lane i.
-KERNEL fold(const double* from, i64 from_plane, i64 lanes, double* to, i64 to_plane, i64 fewer) {
+KERNEL merge_lanes(const double* from, i64 from_plane, i64 lanes, double* to, i64 to_plane,
+                   i64 fewer) {
   GRID_STRIDE(i, 0, fewer) {
     double count = 0, sum = 0, deviations = 0, least = infinity(), most = -infinity();
 #pragma unroll 4

@@ -132,8 +132,8 @@ KERNEL fused_gradient(ROWS, i64 loss, const double* labels, const double* model,
 
 // Replaces scores by their derivatives, and adds all of the gradient but that of dense rows'
 // coefficients, which is left to cuBLAS. A lane reads only the scores that it wrote.
-KERNEL derivatives(ROWS, const double* model, i64 count, double* scores, i64 loss,
-                   const double* labels, double* sums) {
+HEAVY_KERNEL derivatives(ROWS, const double* model, i64 count, double* scores, i64 loss,
+                         const double* labels, double* sums) {
   double total = 0;
   EACH_ROW(r) {
     Row row = find(segment, width, r);

@@ -70,14 +70,14 @@ INLINE void for_each(Use use, i64 n PARAMETERS) {
 
 #if FOLD == STORE
 
-KERNEL fused(i64 n, RESULT* out, i64 words PARAMETERS) {
+KERNEL fused_store(i64 n, RESULT* out, i64 words PARAMETERS) {
   for_each([&](i64 i, RESULT v) { out[i] = v; }, n ARGUMENTS);
 }
 
 #elif FOLD == COUNTS
 
 // `out` starts as zeros. The first bins are counted in shared memory.
-KERNEL fused(i64 n, u64* out, i64 words PARAMETERS) {
+KERNEL fused_count(i64 n, u64* out, i64 words PARAMETERS) {
   const int SHARED_BINS = 4096;
   __shared__ unsigned counts[SHARED_BINS];
   for (int bin = threadIdx.x; bin < SHARED_BINS; bin += blockDim.x) counts[bin] = 0;
@@ -135,7 +135,7 @@ INLINE Words of_thread(i64 n PARAMETERS) {
 #endif
 
 // Leaves each block's words in `out`, for the host to merge in order.
-KERNEL fused(i64 n, Words* out, i64 words PARAMETERS) {
+KERNEL fused_fold(i64 n, Words* out, i64 words PARAMETERS) {
   __shared__ Words all[256];
   all[threadIdx.x] = of_thread(n ARGUMENTS);
   for (int half = 128; half > 0; half /= 2) {

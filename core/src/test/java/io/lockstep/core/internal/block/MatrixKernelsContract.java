@@ -5,7 +5,7 @@ import static io.lockstep.core.internal.block.TestRows.write;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.lockstep.core.DataType;
-import io.lockstep.core.internal.memory.MemoryPool;
+import io.lockstep.core.internal.compute.KernelsUnderTest;
 import io.lockstep.core.internal.memory.Region;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -16,10 +16,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** Holds products to plain loops. All values are small integers, so every sum is exact. */
-public interface MatrixKernelsContract {
-  MemoryPool pool();
-
-  MatrixKernels kernels();
+public interface MatrixKernelsContract extends KernelsUnderTest {
 
   @ParameterizedTest
   @CsvSource({
@@ -59,7 +56,7 @@ public interface MatrixKernelsContract {
     }
     double[] actual = new double[expected.length];
     Arrays.fill(actual, Double.NaN);
-    kernels().times(segments, Region.of(factor), k, bySegment(actual, segments, k));
+    kernels().products().times(segments, Region.of(factor), k, bySegment(actual, segments, k));
     assertThat(actual).isEqualTo(expected);
   }
 
@@ -71,7 +68,9 @@ public interface MatrixKernelsContract {
     }
     double[] actual = new double[width];
     Arrays.fill(actual, Double.NaN);
-    kernels().transposeTimes(segments, bySegment(weights, segments, 1), Region.of(actual));
+    kernels()
+        .products()
+        .transposeTimes(segments, bySegment(weights, segments, 1), Region.of(actual));
     assertThat(actual).isEqualTo(expected);
   }
 
@@ -80,6 +79,7 @@ public interface MatrixKernelsContract {
     int width = shift.length;
     double[] actual =
         kernels()
+            .products()
             .gram(segments, shift, weights == null ? List.of() : bySegment(weights, segments, 1));
     for (int j = 0; j < width; j++) {
       double[] expected = new double[j + 1];

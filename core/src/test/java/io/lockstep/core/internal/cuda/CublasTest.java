@@ -4,26 +4,19 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatCode;
 
 import com.sun.jna.NativeLibrary;
-import io.lockstep.core.DataType;
-import io.lockstep.core.LockstepException;
 import io.lockstep.core.internal.natives.NativeLibraries;
 import io.lockstep.core.testing.Requirements;
 import java.lang.reflect.Method;
-import java.nio.charset.StandardCharsets;
 import java.util.List;
-import java.util.function.Supplier;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.CsvSource;
 
-/** What the real cuBLAS and NVRTC can show of the products with no GPU. Nothing is multiplied. */
-class ProductsWithoutGpuTest {
+/** What the real cuBLAS can show of the products with no GPU. Nothing is multiplied. */
+class CublasTest {
   private static final NativeLibraries LIBRARIES = new NativeLibraries(List.of());
-  private static final int DRIVER = 13_000;
 
   @Test
   void everyBoundCublasFunctionExists() {
-    NativeLibrary library = required(() -> Cublas.open(LIBRARIES, DRIVER));
+    NativeLibrary library = Requirements.library(() -> Cublas.open(LIBRARIES, CudaTarget.ANY));
 
     assertThat(Cublas.Functions.class.getDeclaredMethods())
         .extracting(Method::getName)
@@ -34,7 +27,8 @@ class ProductsWithoutGpuTest {
 
   @Test
   void cublasAnswersAProductWithoutAHandleByName() {
-    Cublas.Functions cublas = Cublas.bind(required(() -> Cublas.open(LIBRARIES, DRIVER)));
+    Cublas.Functions cublas =
+        Cublas.bind(Requirements.library(() -> Cublas.open(LIBRARIES, CudaTarget.ANY)));
     double[] one = {1};
 
     assertThat(
@@ -46,36 +40,17 @@ class ProductsWithoutGpuTest {
         .containsOnly("CUBLAS_STATUS_NOT_INITIALIZED");
   }
 
-  @ParameterizedTest
-  @CsvSource({"FLOAT32, 75, 1", "FLOAT64, 90, 32"})
-  void theKernelsCompile(DataType type, int architecture, int laneCells) {
-    Nvrtc nvrtc = required(() -> Nvrtc.load(LIBRARIES, DRIVER, architecture));
-    KernelSource products = ProductSpace.specialize(KernelSource.resource("products.cu"), type);
-    KernelSource training =
-        CudaTrainingKernels.specialize(KernelSource.resource("training.cu"), type, laneCells);
+  @Test
+  void aBuildForCuda13IsTurnedDownByAnOlderDriverAndByAV100() {
+    NativeLibrary library = Requirements.library(() -> Cublas.open(LIBRARIES, CudaTarget.ANY));
+    int major = Cublas.version(library)[0];
 
-    assertHolds(
-        nvrtc.compile(products),
-        "widen",
-        "weigh",
-        "sparse_scatter",
-        "sparse_times",
-        "sparse_add_rows");
-    assertHolds(
-        nvrtc.compile(training), "spread", "fused_gradient", "derivatives", "assign", "approach");
-  }
-
-  private static void assertHolds(byte[] cubin, String... functions) {
-    String text = new String(cubin, StandardCharsets.ISO_8859_1);
-    assertThat(functions).allMatch(function -> text.contains(".text." + function + "\0"));
-  }
-
-  private static <T> T required(Supplier<T> library) {
-    try {
-      return library.get();
-    } catch (LockstepException e) {
-      Requirements.library(false, e.getMessage());
-      throw e;
-    }
+    assertThat(NativeLibraries.fileOf(library)).endsWith(".so." + major);
+    assertThat(new CudaTarget(12_080, 90).objection(13))
+        .contains("was built for CUDA 13, and the driver supports only 12.8");
+    assertThat(new CudaTarget(13_000, 70).objection(13))
+        .contains("was built for CUDA 13, which has dropped this GPU (sm_70)");
+    assertThat(new CudaTarget(13_000, 75).objection(13)).isEmpty();
+    assertThat(new CudaTarget(12_000, 70).objection(12)).isEmpty();
   }
 }

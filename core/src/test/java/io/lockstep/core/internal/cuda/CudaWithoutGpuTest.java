@@ -24,7 +24,7 @@ import org.junit.jupiter.api.Test;
 
 /** What can be shown on any machine. Result codes are made up, to reach the error paths. */
 class CudaWithoutGpuTest {
-  private final GpuInfo gpu = new GpuInfo(3, "GPU-" + UUID.randomUUID(), "Made up", 1);
+  private final GpuInfo gpu = new GpuInfo(3, "GPU-" + UUID.randomUUID(), "Made up", 1, 90);
   private final Context context = new Context(gpu, Duration.ofMillis(20));
 
   @AfterEach
@@ -43,7 +43,7 @@ class CudaWithoutGpuTest {
 
   @Test
   void uuidsReadAsInNvidiaSmi() {
-    assertThat(Cuda.uuidText(HexFormat.of().parseHex("00f1e2d3c4b5a69788796a5b4c3d2e1f")))
+    assertThat(Cuda.uuidText("GPU-", HexFormat.of().parseHex("00f1e2d3c4b5a69788796a5b4c3d2e1f")))
         .isEqualTo("GPU-00f1e2d3-c4b5-a697-8879-6a5b4c3d2e1f");
   }
 

@@ -1,5 +1,9 @@
 package io.lockstep.core.internal.cuda;
 
+import static io.lockstep.core.DataType.FLOAT32;
+import static io.lockstep.core.DataType.FLOAT64;
+import static io.lockstep.core.DataType.INT32;
+import static io.lockstep.core.DataType.INT64;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatCode;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -10,36 +14,62 @@ import io.lockstep.core.LockstepException;
 import io.lockstep.core.ReduceOp;
 import io.lockstep.core.internal.block.ColumnKernels.Measure;
 import io.lockstep.core.internal.natives.NativeLibraries;
+import io.lockstep.core.internal.vector.Expr;
+import io.lockstep.core.internal.vector.Fold;
+import io.lockstep.core.internal.vector.Op;
+import io.lockstep.core.testing.CudaSources;
 import io.lockstep.core.testing.Requirements;
+import java.io.IOException;
 import java.lang.reflect.Method;
 import java.nio.charset.StandardCharsets;
+import java.util.ArrayList;
+import java.util.EnumSet;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Queue;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.Parameter;
+import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** Compiles with the real NVRTC, which needs no GPU. Nothing is run. */
+/**
+ * Compiles with the real NVRTC, which needs no GPU. Nothing is run. {@code LOCKSTEP_NVRTC_12} may
+ * name the folder of version 12.
+ */
+@Tag("nvrtc")
+@ParameterizedClass(name = "NVRTC {0}")
+@ValueSource(ints = {12, 13})
 class KernelCompilationTest {
-  private static final NativeLibraries LIBRARIES = new NativeLibraries(List.of());
-  private static final int DRIVER = 13_000;
-  private static final int HOPPER = 90;
-  private static final String ELF = "\177ELF";
+  private static final List<DataType> CELLS = List.of(FLOAT32, FLOAT64);
 
-  private static final KernelSource ARITHMETIC = KernelSource.resource("arithmetic.cu");
-  private static final KernelSource DENSE = KernelSource.resource("dense_columns.cu");
-  private static final KernelSource SPARSE = KernelSource.resource("sparse_columns.cu");
+  /** With the second option, the first makes a spill an error. */
+  private static final String[] NO_SPILLS = {
+    "--ptxas-options=--warn-on-spills", "--ptxas-options=--warning-as-error"
+  };
 
+  private static final Pattern FUNCTION = Pattern.compile("\\.text\\.(\\w+)\0");
+
+  @Parameter int version;
+  private NativeLibraries libraries;
   private NativeLibrary library;
 
   @BeforeEach
   void needsNvrtc() {
-    try {
-      library = Nvrtc.open(LIBRARIES, DRIVER, HOPPER);
-    } catch (LockstepException e) {
-      Requirements.library(false, e.getMessage());
-    }
+    libraries =
+        new NativeLibraries(
+            Stream.ofNullable(version == 12 ? System.getenv("LOCKSTEP_NVRTC_12") : null).toList());
+    library = Requirements.library(() -> Nvrtc.open(libraries, target(90)));
+    Requirements.library(Nvrtc.version(library)[0] == version, "Needs NVRTC " + version + ".");
   }
 
   @Test
@@ -52,88 +82,164 @@ class KernelCompilationTest {
   }
 
   @ParameterizedTest
-  @EnumSource
-  void arithmeticCompilesForEveryOperator(DataType type) {
-    for (ReduceOp op : List.of(ReduceOp.SUM, ReduceOp.PRODUCT, ReduceOp.MIN, ReduceOp.MAX)) {
-      assertCubin(HOPPER, CudaDevice.combining(ARITHMETIC, type, op), "combine");
-    }
-    if (type.isFloatingPoint()) {
-      assertCubin(HOPPER, CudaDevice.dividing(ARITHMETIC, type), "divide");
-    }
+  @ValueSource(ints = {75, 89, 90})
+  void everyKernelCompilesAndSpillsNoRegister(int architecture) throws IOException {
+    Nvrtc nvrtc = Nvrtc.load(libraries, target(architecture));
+    Set<String> compiled = ConcurrentHashMap.newKeySet();
+    Queue<String> failures = new ConcurrentLinkedQueue<>();
+
+    variants().parallelStream()
+        .forEach(
+            source -> {
+              try {
+                compiled.addAll(functions(nvrtc.compile(source, NO_SPILLS)));
+              } catch (LockstepException e) {
+                failures.add("%.200s%s".formatted(source.defines(), e.getMessage()));
+              }
+            });
+
+    assertThat(failures).isEmpty();
+    assertThat(compiled).containsAll(CudaSources.kernels());
   }
 
-  @ParameterizedTest
-  @EnumSource
-  void columnKernelsCompileForNarrowAndWideRows(Measure measure) {
-    for (DataType type : List.of(DataType.FLOAT32, DataType.FLOAT64)) {
-      assertDense(HOPPER, type, measure, 256);
-      assertDense(HOPPER, type, measure, (1 << 20) + 1);
-      if (measure != Measure.ALL_BUT_NAN) {
-        assertSparse(HOPPER, type, measure);
-      }
-    }
+  @Test
+  void everyKernelCompilesForTheOldestGpuThatIsPromised() throws IOException {
+    Nvrtc nvrtc = Nvrtc.load(libraries, target(version == 12 ? 60 : 75));
+    Set<String> compiled = new HashSet<>();
+
+    // One variant of a file is enough, unless another holds other kernels.
+    variants().stream()
+        .collect(
+            Collectors.toMap(
+                source ->
+                    source.name()
+                        + source.defines().replaceAll("(?m)^(#define (?!FOLD)\\w+).*", "$1"),
+                source -> source,
+                (first, next) -> first))
+        .values()
+        .forEach(source -> compiled.addAll(functions(nvrtc.compile(source))));
+
+    assertThat(compiled).containsAll(CudaSources.kernels());
   }
 
-  @ParameterizedTest
-  @ValueSource(ints = {75, 80, 89})
-  void everyKernelCompilesForOlderGpus(int architecture) {
-    assertCubin(
-        architecture, CudaDevice.combining(ARITHMETIC, DataType.FLOAT16, ReduceOp.MIN), "combine");
-    assertCubin(architecture, CudaDevice.dividing(ARITHMETIC, DataType.BFLOAT16), "divide");
-    assertDense(architecture, DataType.FLOAT32, Measure.ALL, 1 << 20);
-    assertSparse(architecture, DataType.FLOAT64, Measure.ALL);
+  @Test
+  void aKernelThatSpillsIsCaught() {
+    var greedy =
+        new KernelSource(
+            "greedy.cu",
+            "",
+            """
+        extern "C" __global__ void __launch_bounds__(1024, 2) greedy(volatile double* x) {
+          double all[64];
+        #pragma unroll
+          for (int i = 0; i < 64; i++) all[i] = x[i];
+        #pragma unroll
+          for (int i = 0; i < 64; i++) x[i] = all[63 - i];
+        }
+        """);
+
+    assertThatThrownBy(() -> Nvrtc.load(libraries, target(90)).compile(greedy, NO_SPILLS))
+        .hasMessageContainingAll("spilled", "greedy");
   }
 
   @Test
   void aGpuNewerThanNvrtcGetsPtxThatLoadsSixteenBytesAtOnce() {
-    String ptx = compile(990, dense(DataType.FLOAT32, Measure.SUMS, 256));
+    byte[] ptx = Nvrtc.load(libraries, target(990)).compile(dense(FLOAT32, Measure.SUMS, 256));
 
-    assertThat(ptx)
-        .contains(".entry scan", ".entry fold", ".maxntid " + Kernel.BLOCK_THREADS)
+    assertThat(new String(ptx, StandardCharsets.ISO_8859_1))
+        .contains(".entry measure_lanes", ".entry merge_lanes", ".maxntid " + Kernel.BLOCK_THREADS)
         .containsPattern("ld\\.global[.a-z]*\\.(v4\\.[fb]32|v2\\.[ub]64)")
         .endsWith("\0");
   }
 
   @Test
-  void aGpuOlderThanNvrtcIsRefused() {
-    assertThatThrownBy(() -> Nvrtc.load(LIBRARIES, DRIVER, 35))
+  void aGpuOlderThanTheKernelsIsRefused() {
+    assertThatThrownBy(() -> Nvrtc.load(libraries, target(52)))
         .isInstanceOf(LockstepException.class)
-        .hasMessageContaining("is too new for sm_35");
+        .hasMessageContainingAll("need sm_60", "is sm_52");
   }
 
   @Test
   void aCompilationErrorGivesItsFileAndLine() {
     var source = new KernelSource("bad.cu", "", "\nint x = missing;").define("A", 1);
 
-    assertThatThrownBy(() -> compile(HOPPER, source))
+    assertThatThrownBy(() -> Nvrtc.load(libraries, target(90)).compile(source))
         .isInstanceOf(LockstepException.class)
         .hasMessageContainingAll("bad.cu(2)", "missing");
   }
 
-  private static void assertDense(int architecture, DataType type, Measure measure, int width) {
-    assertCubin(architecture, dense(type, measure, width), "scan", "fold");
+  /** A driver for CUDA 12 takes no newer NVRTC. */
+  private CudaTarget target(int architecture) {
+    return new CudaTarget(1000 * version, architecture);
   }
 
-  private static void assertSparse(int architecture, DataType type, Measure measure) {
-    KernelSource source = CudaColumnKernels.specialize(SPARSE, type, measure);
-    assertCubin(architecture, source, "start", "add_sums", "add_spread", "finish");
+  /** Each file for all its types, and at both ends of its sizes. */
+  private static List<KernelSource> variants() {
+    List<KernelSource> all = new ArrayList<>(fused());
+    KernelSource arithmetic = KernelSource.resource("arithmetic.cu");
+    for (DataType type : DataType.values()) {
+      for (ReduceOp op : List.of(ReduceOp.SUM, ReduceOp.PRODUCT, ReduceOp.MIN, ReduceOp.MAX)) {
+        all.add(CudaDevice.combining(arithmetic, type, op));
+      }
+      if (type.isFloatingPoint()) {
+        all.add(CudaDevice.dividing(arithmetic, type));
+      }
+    }
+    Stream.of(INT32, INT64, FLOAT64).map(CudaVectorKernels::orderSource).forEach(all::add);
+    for (DataType type : CELLS) {
+      for (Measure measure : Measure.values()) {
+        IntStream.of(256, 1 << 20, (1 << 20) + 1)
+            .forEach(width -> all.add(dense(type, measure, width)));
+      }
+      for (Measure measure : List.of(Measure.SUMS, Measure.ALL)) {
+        all.add(
+            CudaColumnKernels.specialize(
+                KernelSource.resource("sparse_columns.cu"), type, measure));
+      }
+      all.add(ProductSpace.specialize(KernelSource.resource("products.cu"), type));
+      for (int laneCells : new int[] {1, 4, 12, 24, 32}) {
+        all.add(
+            CudaTrainingKernels.specialize(KernelSource.resource("training.cu"), type, laneCells));
+      }
+    }
+    return all;
+  }
+
+  /** Every operation for every type, and every fold. */
+  private static List<KernelSource> fused() {
+    List<DataType> types = List.of(FLOAT32, FLOAT64, INT32, INT64);
+    List<KernelSource> sources = new ArrayList<>();
+    Set<Op> covered = new HashSet<>();
+    for (DataType type : types) {
+      Expr<String> x = Expr.input("x", type);
+      Expr<String> all = x.where(Expr.<String>index(5).uniform(1), x.key().unkey(type));
+      for (Op op : EnumSet.range(Op.ADD, Op.MAX)) all = all.with(op, x).cast(type);
+      for (Op op : EnumSet.range(Op.NEGATE, Op.RINT)) all = all.apply(op).cast(type);
+      for (Op op : EnumSet.range(Op.LESS, Op.EQUAL)) all = all.with(op, 2).cast(type);
+      for (DataType other : types) all = all.cast(other).cast(type);
+      all.program().steps().forEach(step -> covered.add(step.op()));
+      sources.add(FusedSource.of(all.program(), null));
+    }
+    assertThat(covered).isEqualTo(EnumSet.complementOf(EnumSet.of(Op.MAP)));
+    Expr<String> x =
+        Expr.input("x", FLOAT32).with(Op.MULTIPLY, 2).with(Op.ADD, Expr.input("y", FLOAT64));
+    sources.add(FusedSource.of(x.program(), Fold.SUM));
+    sources.add(FusedSource.of(x.program(), Fold.MOMENTS));
+    sources.add(FusedSource.of(x.maximumKey().program(), Fold.LEAST));
+    sources.add(FusedSource.of(x.cast(INT64).program(), Fold.LONG_SUM));
+    sources.add(FusedSource.of(x.cast(INT64).program(), new Fold(Fold.Kind.COUNTS, 9)));
+    return sources;
   }
 
   private static KernelSource dense(DataType type, Measure measure, int width) {
     return CudaColumnKernels.specialize(
-        CudaColumnKernels.specialize(DENSE, type, measure), Stripes.of(type, width));
+        CudaColumnKernels.specialize(KernelSource.resource("dense_columns.cu"), type, measure),
+        Stripes.of(type, width));
   }
 
-  private static void assertCubin(int architecture, KernelSource source, String... functions) {
-    String cubin = compile(architecture, source);
-    assertThat(cubin.substring(0, ELF.length())).isEqualTo(ELF);
-    for (String function : functions) {
-      assertThat(cubin.contains(".text." + function + "\0")).as(function).isTrue();
-    }
-  }
-
-  private static String compile(int architecture, KernelSource source) {
-    byte[] image = Nvrtc.load(LIBRARIES, DRIVER, architecture).compile(source);
-    return new String(image, StandardCharsets.ISO_8859_1);
+  private static List<String> functions(byte[] cubin) {
+    String text = new String(cubin, StandardCharsets.ISO_8859_1);
+    assertThat(text).startsWith("\177ELF");
+    return FUNCTION.matcher(text).results().map(found -> found.group(1)).toList();
   }
 }

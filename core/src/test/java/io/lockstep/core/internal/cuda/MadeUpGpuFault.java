@@ -5,7 +5,7 @@ import jcuda.driver.CUresult;
 
 /** Takes Lockstep down the path of a sticky CUDA error, on a GPU that does not exist. */
 public final class MadeUpGpuFault {
-  private static final GpuInfo GPU = new GpuInfo(9, "GPU-made-up", "Made up", 1);
+  private static final GpuInfo GPU = new GpuInfo(9, "GPU-made-up", "Made up", 1, 90);
 
   private MadeUpGpuFault() {}
 

@@ -6,9 +6,9 @@ import static org.assertj.core.api.Assertions.within;
 import io.lockstep.core.DataType;
 import io.lockstep.core.internal.block.Segment;
 import io.lockstep.core.internal.block.TestRows;
+import io.lockstep.core.internal.compute.KernelsUnderTest;
 import io.lockstep.core.internal.memory.Allocation;
 import io.lockstep.core.internal.memory.Elements;
-import io.lockstep.core.internal.memory.MemoryPool;
 import io.lockstep.core.internal.memory.Region;
 import java.util.Arrays;
 import java.util.List;
@@ -17,10 +17,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** Holds the training passes to the textbook's formulas. */
-public interface TrainingKernelsContract {
-  MemoryPool pool();
-
-  TrainingKernels kernels(Examples examples);
+public interface TrainingKernelsContract extends KernelsUnderTest {
 
   @ParameterizedTest
   @CsvSource({
@@ -40,7 +37,8 @@ public interface TrainingKernelsContract {
     double[] weights = random.ints(count, 0, 4).asDoubleStream().toArray();
     List<Segment> segments = TestRows.write(pool(), rows, width, type, denseRows);
 
-    try (TrainingKernels kernels = kernels(new Examples(segments, width, place(weights)))) {
+    try (TrainingKernels kernels =
+        kernels().training(new Examples(segments, width, place(weights)))) {
       checkSpread(kernels, rows, weights, denseRows, TestRows.integers(random, width));
       for (Loss loss : Loss.values()) {
         int scores = loss == Loss.SOFTMAX ? k : 1;
@@ -53,7 +51,7 @@ public interface TrainingKernelsContract {
       checkClusters(kernels, rows, weights, centers(random, k, width, true));
     }
     segments.forEach(Segment::close);
-    assertThat(pool().live()).extracting(Allocation::name).containsOnly("per row");
+    assertThat(pool().live()).extracting(Allocation::name).containsOnly("placed");
   }
 
   private static void checkSpread(
@@ -163,12 +161,5 @@ public interface TrainingKernelsContract {
   private static double[] unit(double[] x) {
     double norm = Math.sqrt(Arrays.stream(x).map(cell -> cell * cell).sum());
     return Arrays.stream(x).map(cell -> cell / norm).toArray();
-  }
-
-  private Region place(Object array) {
-    Region source = Region.of(array);
-    Region placed = pool().allocate("per row", "a test", source.type(), source.length()).region();
-    source.copyTo(placed);
-    return placed;
   }
 }

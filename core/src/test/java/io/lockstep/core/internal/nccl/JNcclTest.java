@@ -2,8 +2,10 @@ package io.lockstep.core.internal.nccl;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.sun.jna.NativeLibrary;
 import io.lockstep.core.LockstepException;
 import io.lockstep.core.RankLostException;
+import io.lockstep.core.internal.cuda.CudaTarget;
 import io.lockstep.core.internal.natives.LibC;
 import io.lockstep.core.internal.natives.NativeLibraries;
 import io.lockstep.core.internal.nccl.JNccl.ncclComm_t;
@@ -29,10 +31,11 @@ import org.junit.jupiter.api.Test;
 class JNcclTest {
   private static final NativeLibraries LIBRARIES = new NativeLibraries(List.of());
 
+  private NativeLibrary library;
+
   @BeforeEach
   void needsNccl() {
-    Optional<String> problem = Nccl.problem(LIBRARIES);
-    Requirements.library(problem.isEmpty(), problem.orElse(""));
+    library = Requirements.library(() -> Nccl.load(LIBRARIES, CudaTarget.ANY));
   }
 
   @Test
@@ -72,8 +75,13 @@ class JNcclTest {
   }
 
   @Test
+  void theBannerSaysWhichCudaItWasBuiltFor() {
+    assertThat(Nccl.builtFor(library).orElseThrow()).isBetween(11, 13);
+  }
+
+  @Test
   void theHostIdReachesTheNativeEnvironment() {
-    Nccl.actAsOwnHost("executor 7");
+    NcclEnvironment.actAsOwnHost("executor 7");
 
     assertThat(LibC.variable("NCCL_HOSTID")).isEqualTo("executor 7");
   }
@@ -102,7 +110,7 @@ class JNcclTest {
     assertThat(functions).isNotEmpty();
     for (Method function : functions) {
       String name = function.getName();
-      assertThat(Nccl.load(LIBRARIES).getFunction(name).getName()).isEqualTo(name);
+      assertThat(library.getFunction(name).getName()).isEqualTo(name);
       String declared = find(header, "\\s" + name + "\\(([^)]*)\\);").group(1);
       assertThat(Arrays.stream(function.getParameterTypes()).map(JNcclTest::bytesOf))
           .as(name)
@@ -148,13 +156,13 @@ class JNcclTest {
   }
 
   /** The header that was installed with the library, without its comments. */
-  private static String header() throws IOException {
-    Path library = Path.of(NativeLibraries.fileOf(Nccl.load(LIBRARIES)));
+  private String header() throws IOException {
+    Path file = Path.of(NativeLibraries.pathOf(library));
     Optional<Path> header =
-        Stream.of(library.resolveSibling("../include/nccl.h"), Path.of("/usr/include/nccl.h"))
+        Stream.of(file.resolveSibling("../include/nccl.h"), Path.of("/usr/include/nccl.h"))
             .filter(Files::exists)
             .findFirst();
-    Requirements.library(header.isPresent(), "No nccl.h was installed with " + library);
+    Requirements.library(header.isPresent(), "No nccl.h was installed with " + file);
     return Files.readString(header.orElseThrow()).replaceAll("(?s)/\\*.*?\\*/", "");
   }
 

@@ -11,6 +11,7 @@ import io.lockstep.core.internal.backend.Backend;
 import io.lockstep.core.internal.backend.Postbox;
 import io.lockstep.core.internal.backend.Transfer;
 import io.lockstep.core.internal.cuda.CudaDevice;
+import io.lockstep.core.internal.cuda.CudaTarget;
 import io.lockstep.core.internal.memory.Elements;
 import io.lockstep.core.internal.memory.MemoryPool;
 import io.lockstep.core.internal.memory.RankMemory;
@@ -23,7 +24,6 @@ import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
@@ -37,6 +37,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 
 /** One rank on each of up to four GPUs, as threads. With one GPU this shows little of NCCL. */
 @Tag("gpu")
+@Tag("gpu-count")
 class NcclBackendTest {
   private static final NativeLibraries LIBRARIES = new NativeLibraries(List.of());
   private static final Duration TIMEOUT = Duration.ofSeconds(60);
@@ -71,8 +72,7 @@ class NcclBackendTest {
   @BeforeEach
   void needsGpusAndNccl() {
     size = Math.min(4, Requirements.gpu().gpus().size());
-    Optional<String> problem = Nccl.problem(LIBRARIES);
-    Requirements.library(problem.isEmpty(), problem.orElse(""));
+    Requirements.library(() -> Nccl.load(LIBRARIES, CudaTarget.ANY));
   }
 
   @ParameterizedTest

@@ -1,13 +1,12 @@
-package io.lockstep.core.internal.cuda;
+package io.lockstep.core.internal.block;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.fail;
 
 import io.lockstep.core.DataType;
 import io.lockstep.core.internal.block.ColumnKernels.Measure;
-import io.lockstep.core.internal.block.ColumnMoments;
-import io.lockstep.core.internal.block.Segment;
-import io.lockstep.core.internal.block.SegmentWriter;
+import io.lockstep.core.internal.compute.KernelsUnderTest;
+import io.lockstep.core.internal.memory.Allocation;
 import io.lockstep.core.internal.memory.Region;
 import java.util.Arrays;
 import java.util.List;
@@ -17,14 +16,13 @@ import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
-/** Holds the kernels to plain two-pass loops. */
-class CudaColumnKernelsTest extends OnGpu {
-  private final Random random = new Random(1);
-
+/** Holds the column statistics to plain two-pass loops. */
+public interface ColumnKernelsContract extends KernelsUnderTest {
   @ParameterizedTest
   @EnumSource(names = {"FLOAT32", "FLOAT64"})
-  void denseRowsOfAnyWidthWithMeansFarAboveTheirSpread(DataType type) {
+  default void denseRowsOfAnyWidthWithMeansFarAboveTheirSpread(DataType type) {
     for (int width : new int[] {1, 2, 3, 7, 64, 255, 256, 1030, 40_001, 1 << 20, (1 << 20) + 1}) {
       for (int count : new int[] {1, 5 + 300_000 / width}) {
         double[][] rows = rows(count, width, 1e6);
@@ -39,7 +37,8 @@ class CudaColumnKernelsTest extends OnGpu {
 
   @ParameterizedTest
   @EnumSource(names = {"FLOAT32", "FLOAT64"})
-  void sparseRowsAloneAndAfterDenseOnes(DataType type) {
+  default void sparseRowsAloneAndAfterDenseOnes(DataType type) {
+    var random = new Random(1);
     double[][] rows = rows(3001, 37, 0);
     for (double[] row : rows) {
       Arrays.setAll(row, c -> c == 0 || (c > 2 && random.nextInt(4) > 0) ? 0 : row[c]);
@@ -53,15 +52,45 @@ class CudaColumnKernelsTest extends OnGpu {
   }
 
   @Test
-  void noRowsAndNoColumnsGiveEmptyMoments() {
-    var kernels = new CudaColumnKernels(pool);
+  default void noRowsAndNoColumnsGiveEmptyMoments() {
 
-    assertThat(kernels.measure(List.of(), 2, Measure.ALL).count).containsExactly(0, 0);
+    assertThat(kernels().columns().measure(List.of(), 2, Measure.ALL).count).containsExactly(0, 0);
     check(new double[3][0], DataType.FLOAT32, row -> false, Measure.ALL);
   }
 
+  @ParameterizedTest
+  @ValueSource(ints = {1, 2, 3, 4, 5, 6, 7, 8})
+  default void denseAndSparseRowsInAnyOrder(int seed) {
+    var random = new Random(seed);
+    double[][] rows = rows(1 + random.nextInt(400), 1 + random.nextInt(1500), 1e6);
+    double gap = seed % 2 == 0 ? 0 : Double.NaN;
+    for (double[] row : rows) {
+      Arrays.setAll(row, c -> c % 2 == 1 && random.nextBoolean() ? gap : row[c]);
+    }
+    if (gap == 0) {
+      check(rows, DataType.FLOAT64, row -> random.nextInt(200) == 0, Measure.SUMS, Measure.ALL);
+    } else {
+      check(rows, DataType.FLOAT64, row -> false, Measure.ALL_BUT_NAN);
+    }
+  }
+
+  @Test
+  default void floatsAccumulateInDouble() {
+    int rows = 20_000_000;
+    Allocation ones = pool().allocate("ones", "a test", DataType.FLOAT32, rows);
+    ones.region().fill(Region.of(new float[] {1}));
+
+    assertThat(
+            kernels()
+                .columns()
+                .measure(List.of(new Segment.Dense(rows, 1, ones)), 1, Measure.SUMS)
+                .sum)
+        .containsExactly(rows);
+  }
+
   /** Values that a float holds exactly. */
-  private double[][] rows(int count, int width, double mean) {
+  private static double[][] rows(int count, int width, double mean) {
+    var random = new Random(width);
     double[][] rows = new double[count][width];
     for (double[] row : rows) {
       Arrays.setAll(row, c -> (float) (mean + c % 11 + random.nextGaussian()));
@@ -73,7 +102,7 @@ class CudaColumnKernelsTest extends OnGpu {
     int width = rows[0].length;
     List<Segment> segments = load(rows, type, sparse);
     for (Measure measure : measures) {
-      ColumnMoments actual = new CudaColumnKernels(pool).measure(segments, width, measure);
+      ColumnMoments actual = kernels().columns().measure(segments, width, measure);
       assertThat(actual.width()).isEqualTo(width);
       for (int c = 0; c < width; c++) {
         double[] expected = plainMoments(rows, c, measure);
@@ -92,7 +121,7 @@ class CudaColumnKernelsTest extends OnGpu {
       }
     }
     segments.forEach(Segment::close);
-    assertThat(pool.live()).isEmpty();
+    assertThat(pool().live()).isEmpty();
   }
 
   private static double[] plainMoments(double[][] rows, int c, Measure measure) {
@@ -120,7 +149,8 @@ class CudaColumnKernelsTest extends OnGpu {
 
   /** In segments of uneven lengths. */
   private List<Segment> load(double[][] rows, DataType type, IntPredicate sparse) {
-    try (var writer = new SegmentWriter(pool, "rows", "a test", type, rows[0].length)) {
+    var random = new Random(rows.length);
+    try (var writer = new SegmentWriter(pool(), "rows", "a test", type, rows[0].length)) {
       for (int r = 0; r < rows.length; r++) {
         double[] row = rows[r];
         if (sparse.test(r)) {

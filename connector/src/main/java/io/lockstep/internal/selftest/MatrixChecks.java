@@ -1,0 +1,131 @@
+package io.lockstep.internal.selftest;
+
+import static io.lockstep.core.DataType.FLOAT32;
+import static io.lockstep.core.DataType.FLOAT64;
+import static io.lockstep.internal.selftest.Check.kernel;
+import static io.lockstep.internal.selftest.Fixture.sum;
+
+import io.lockstep.core.DataType;
+import io.lockstep.core.internal.block.ColumnKernels.Measure;
+import io.lockstep.core.internal.block.ColumnMoments;
+import io.lockstep.core.internal.block.Segment;
+import io.lockstep.core.internal.memory.Region;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.DoubleSummaryStatistics;
+import java.util.List;
+import java.util.function.BiFunction;
+import java.util.stream.IntStream;
+
+/** The kernels of matrices: column statistics and products. */
+final class MatrixChecks {
+  private static final int ROWS = 1201;
+  private static final int WIDTH = 53;
+
+  /** Dense doubles go to cuBLAS as they are, so each later check adds one kernel to it. */
+  static final List<Check> ALL =
+      List.of(
+          kernel(
+              "dense columns",
+              on -> columns(on, on::dense, Measure.ALL),
+              "measure_lanes",
+              "merge_lanes"),
+          kernel(
+              "sparse column sums",
+              on -> columns(on, on::sparse, Measure.SUMS),
+              "start",
+              "add_sums"),
+          kernel(
+              "sparse columns", on -> columns(on, on::sparse, Measure.ALL), "add_spread", "finish"),
+          kernel("product", on -> times(on, on::dense, FLOAT64), "cublasDgemm"),
+          kernel("transposed product", on -> transposeTimes(on, on::dense), "cublasDgemv"),
+          kernel("product of floats", on -> times(on, on::dense, FLOAT32), "widen"),
+          kernel("weighted Gram", on -> gram(on, on::dense, on.integers(ROWS, 4)), "weigh"),
+          kernel("sparse Gram", on -> gram(on, on::sparse, new double[0]), "sparse_scatter"),
+          kernel("sparse product", on -> times(on, on::sparse, FLOAT32), "sparse_times"),
+          kernel(
+              "sparse transposed product",
+              on -> transposeTimes(on, on::sparse),
+              "sparse_add_rows"));
+
+  private interface Storage extends BiFunction<double[][], DataType, List<Segment>> {}
+
+  private MatrixChecks() {}
+
+  private static void columns(Fixture on, Storage storage, Measure measure) {
+    double[][] rows = on.rows(ROWS, WIDTH);
+    rows[ROWS - 1][1] = 50;
+    rows[0][WIDTH - 1] = -50;
+    List<DoubleSummaryStatistics> plain =
+        IntStream.range(0, WIDTH)
+            .mapToObj(c -> Arrays.stream(rows).mapToDouble(row -> row[c]).summaryStatistics())
+            .toList();
+    for (DataType type : List.of(FLOAT32, FLOAT64)) {
+      ColumnMoments moments =
+          on.kernels.columns().measure(storage.apply(rows, type), WIDTH, measure);
+      on.expect("the counts", moments.count, c -> ROWS);
+      on.expect("the sums", moments.sum, c -> plain.get(c).getSum());
+      if (measure == Measure.ALL) {
+        on.expect("the minima", moments.min, c -> plain.get(c).getMin());
+        on.expect("the maxima", moments.max, c -> plain.get(c).getMax());
+        on.expect(
+            "the squared deviations",
+            moments.deviations,
+            c -> sum(ROWS, r -> Math.pow(rows[r][c] - plain.get(c).getAverage(), 2)));
+      }
+    }
+  }
+
+  private static void times(Fixture on, Storage storage, DataType type) {
+    int count = 5;
+    double[][] rows = on.rows(ROWS, WIDTH);
+    double[] factor = on.integers(count * WIDTH, 9);
+    double[] product = new double[ROWS * count];
+    List<Segment> segments = storage.apply(rows, type);
+    on.kernels.products().times(segments, Region.of(factor), count, bySegment(product, segments));
+    on.expect(
+        "the product",
+        product,
+        i -> sum(WIDTH, c -> rows[i / count][c] * factor[i % count * WIDTH + c]));
+  }
+
+  private static void transposeTimes(Fixture on, Storage storage) {
+    double[][] rows = on.rows(ROWS, WIDTH);
+    double[] weights = on.integers(ROWS, 9);
+    double[] product = new double[WIDTH];
+    List<Segment> segments = storage.apply(rows, FLOAT64);
+    on.kernels
+        .products()
+        .transposeTimes(segments, bySegment(weights, segments), Region.of(product));
+    on.expect("the product", product, c -> sum(ROWS, r -> rows[r][c] * weights[r]));
+  }
+
+  private static void gram(Fixture on, Storage storage, double[] weights) {
+    double[][] rows = on.rows(ROWS, WIDTH);
+    List<Segment> segments = storage.apply(rows, FLOAT64);
+    boolean weighs = weights.length > 0;
+    double[] gram =
+        on.kernels
+            .products()
+            .gram(segments, new double[WIDTH], weighs ? bySegment(weights, segments) : List.of());
+    for (int column = 0; column < WIDTH; column++) {
+      int j = column;
+      on.expect(
+          "column " + j,
+          Arrays.copyOfRange(gram, j * WIDTH, j * WIDTH + j + 1),
+          i -> sum(ROWS, r -> rows[r][i] * rows[r][j] * (weighs ? weights[r] : 1)));
+    }
+  }
+
+  /** Cuts an array that has as many elements for each row. */
+  private static List<Region> bySegment(double[] all, List<Segment> segments) {
+    List<Region> parts = new ArrayList<>();
+    long at = 0;
+    for (Segment segment : segments) {
+      long length = (long) all.length / ROWS * segment.rows();
+      parts.add(Region.of(all).slice(at, length));
+      at += length;
+    }
+    return parts;
+  }
+}

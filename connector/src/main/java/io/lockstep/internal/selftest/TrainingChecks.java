@@ -1,0 +1,144 @@
+package io.lockstep.internal.selftest;
+
+import static io.lockstep.core.DataType.FLOAT32;
+import static io.lockstep.core.DataType.FLOAT64;
+import static io.lockstep.core.DataType.INT32;
+import static io.lockstep.internal.selftest.Check.kernel;
+import static io.lockstep.internal.selftest.Fixture.sum;
+import static io.lockstep.internal.selftest.Fixture.tabulate;
+
+import io.lockstep.core.internal.block.Segment;
+import io.lockstep.core.internal.learn.Centers;
+import io.lockstep.core.internal.learn.ClusterSums;
+import io.lockstep.core.internal.learn.Examples;
+import io.lockstep.core.internal.learn.Loss;
+import io.lockstep.core.internal.learn.TrainingKernels;
+import io.lockstep.core.internal.memory.Region;
+import java.util.Arrays;
+import java.util.List;
+import java.util.function.Consumer;
+import java.util.stream.IntStream;
+
+/** The passes of the estimators, each over dense doubles, dense floats and sparse rows. */
+final class TrainingChecks {
+  private static final int ROWS = 301;
+  private static final int WIDTH = 37;
+  private static final int CLASSES = 3;
+
+  static final List<Check> ALL =
+      List.of(
+          kernel("weighted moments", on -> inEachForm(on, TrainingChecks::spread), "spread"),
+          kernel(
+              "logistic gradient",
+              on -> inEachForm(on, pass -> pass.gradient(Loss.LOGISTIC, 1)),
+              "fused_gradient"),
+          kernel(
+              "softmax gradient",
+              on -> inEachForm(on, pass -> pass.gradient(Loss.SOFTMAX, CLASSES)),
+              "derivatives"),
+          kernel("cluster sums", on -> inEachForm(on, TrainingChecks::assign), "assign"),
+          kernel("nearest centre", on -> inEachForm(on, TrainingChecks::approach), "approach"));
+
+  private final Fixture on;
+  private final double[][] rows;
+  private final double[] weights;
+  private final TrainingKernels kernels;
+
+  private TrainingChecks(Fixture on, double[][] rows, double[] weights, TrainingKernels kernels) {
+    this.on = on;
+    this.rows = rows;
+    this.weights = weights;
+    this.kernels = kernels;
+  }
+
+  private static void inEachForm(Fixture on, Consumer<TrainingChecks> check) {
+    double[][] rows = on.rows(ROWS, WIDTH);
+    double[] weights = on.integers(ROWS, 4);
+    for (List<Segment> segments :
+        List.of(on.dense(rows, FLOAT64), on.dense(rows, FLOAT32), on.sparse(rows, FLOAT64))) {
+      try (TrainingKernels kernels =
+          on.kernels.training(new Examples(segments, WIDTH, on.place(weights)))) {
+        check.accept(new TrainingChecks(on, rows, weights, kernels));
+      }
+    }
+  }
+
+  private void spread() {
+    double[] figures = kernels.spread(new double[WIDTH]);
+    for (int power : new int[] {1, 2}) {
+      on.expect(
+          "the weighted sums of power " + power,
+          tabulate(WIDTH, c -> figures[TrainingKernels.SPREAD_FIGURES * c + power - 1]),
+          c -> sum(ROWS, r -> weights[r] * Math.pow(rows[r][c], power)));
+    }
+  }
+
+  /** A logistic model is a softmax of two classes, the first of which has a score of 0. */
+  private void gradient(Loss loss, int count) {
+    int unscored = loss == Loss.LOGISTIC ? 1 : 0;
+    double[] labels = on.integers(ROWS, count + unscored);
+    double[] model =
+        Arrays.stream(on.integers((WIDTH + 1) * count, 9)).map(x -> (x - 4) / 50).toArray();
+    double[] expected = new double[model.length + 1];
+    for (int r = 0; r < ROWS; r++) {
+      double[] x = Arrays.copyOf(rows[r], WIDTH + 1);
+      x[WIDTH] = 1;
+      double[] odds =
+          tabulate(count, k -> Math.exp(sum(x.length, c -> x[c] * model[c * count + k])));
+      double total = unscored + sum(count, k -> odds[k]);
+      int right = (int) labels[r] - unscored;
+      for (int i = 0; i < model.length; i++) {
+        expected[i] +=
+            weights[r] * x[i / count] * (odds[i % count] / total - (i % count == right ? 1 : 0));
+      }
+      expected[model.length] -= weights[r] * Math.log((right < 0 ? 1 : odds[right]) / total);
+    }
+    double[] actual = new double[expected.length];
+    kernels.gradient(loss, on.place(labels), count, model, actual);
+    on.expect("the gradient and the loss", actual, i -> expected[i]);
+  }
+
+  private void assign() {
+    Centers centers = centers();
+    Region nearest = on.place(INT32, new double[ROWS]);
+    ClusterSums sums = kernels.assign(centers, nearest);
+    double[] clusters = tabulate(ROWS, r -> nearestTo(r, centers));
+    on.expect("the clusters", nearest, r -> clusters[r]);
+    on.expect(
+        "the cost",
+        sums.cost(),
+        sum(ROWS, r -> weights[r] * distance(r, centers, (int) clusters[r])));
+    on.expect(
+        "the clusters' weights",
+        tabulate(CLASSES, sums::weight),
+        k -> sum(ROWS, r -> clusters[r] == k ? weights[r] : 0));
+    on.expect(
+        "the clusters' sums",
+        Arrays.copyOf(sums.cells, CLASSES * WIDTH),
+        i -> sum(ROWS, r -> (int) clusters[r] == i / WIDTH ? weights[r] * rows[r][i % WIDTH] : 0));
+  }
+
+  private void approach() {
+    Centers centers = centers();
+    Region nearest = on.place(INT32, new double[ROWS]);
+    Region distances = on.place(tabulate(ROWS, r -> Double.POSITIVE_INFINITY));
+    kernels.approach(centers, 10, nearest, distances);
+    on.expect("the nearest centres", nearest, r -> 10 + nearestTo(r, centers));
+    on.expect("the distances", distances, r -> distance(r, centers, nearestTo(r, centers)));
+  }
+
+  private Centers centers() {
+    return new Centers(
+        CLASSES, Arrays.stream(on.integers(CLASSES * WIDTH, 5)).map(x -> x - 2).toArray(), false);
+  }
+
+  private int nearestTo(int row, Centers centers) {
+    return IntStream.range(0, CLASSES)
+        .reduce(
+            0, (best, k) -> distance(row, centers, k) < distance(row, centers, best) ? k : best);
+  }
+
+  private double distance(int row, Centers centers, int k) {
+    return sum(WIDTH, c -> Math.pow(rows[row][c] - centers.cells[k * WIDTH + c], 2));
+  }
+}

@@ -1,0 +1,15 @@
+package io.lockstep.core.internal.compute;
+
+import io.lockstep.core.internal.block.ColumnKernelsContract;
+import io.lockstep.core.internal.block.MatrixKernelsContract;
+import io.lockstep.core.internal.learn.TrainingKernelsContract;
+import io.lockstep.core.internal.memory.ArithmeticContract;
+import io.lockstep.core.internal.vector.VectorKernelsContract;
+
+/** What every implementation of the kernels must do. */
+public interface KernelsContract
+    extends ArithmeticContract,
+        VectorKernelsContract,
+        ColumnKernelsContract,
+        MatrixKernelsContract,
+        TrainingKernelsContract {}
