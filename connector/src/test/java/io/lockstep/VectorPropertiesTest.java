@@ -55,7 +55,9 @@ class VectorPropertiesTest {
   @Tag("gpu")
   @Tag("gpu-count")
   void ncclAgreesWithArrays() {
-    compare("nccl", Math.min(4, Requirements.gpu().gpus().size()), 4);
+    // The simulator takes a second to compile each new expression.
+    compare(
+        "nccl", Math.min(4, Requirements.gpu().gpus().size()), Requirements.isSimulated() ? 1 : 4);
   }
 
   private static void compare(String backend, int ranks, int tries) {

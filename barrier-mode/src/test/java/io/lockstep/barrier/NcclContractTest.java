@@ -7,6 +7,7 @@ import io.lockstep.core.contract.CommunicatorContract;
 import io.lockstep.core.testing.Ranks;
 import io.lockstep.core.testing.Requirements;
 import java.util.List;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Tag;
 
@@ -21,6 +22,11 @@ class NcclContractTest extends CommunicatorContract {
   @Override
   protected Ranks start(int rankCount) {
     return new SparkRanks(Sparks.onGpus(rankCount));
+  }
+
+  @Override
+  protected IntStream sizes() {
+    return IntStream.of(1, 2, 4);
   }
 
   @Override

@@ -16,6 +16,7 @@ import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -33,9 +34,16 @@ class DigitsTest {
   }
 
   @Tag("gpu")
+  @Test
+  void onNccl() throws IOException {
+    onOtherNumbersOfGpus(2);
+  }
+
+  @Tag("gpu")
+  @Tag("large")
   @ParameterizedTest
-  @ValueSource(ints = {1, 2, 4})
-  void onNccl(int ranks) throws IOException {
+  @ValueSource(ints = {1, 4})
+  void onOtherNumbersOfGpus(int ranks) throws IOException {
     Requirements.gpu();
     check("local-cluster[" + ranks + ",1,1024]", "nccl", ranks);
   }

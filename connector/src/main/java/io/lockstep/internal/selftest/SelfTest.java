@@ -4,6 +4,7 @@ import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.lockstep.barrier.internal.driver.Cluster;
 import io.lockstep.barrier.internal.driver.Retry;
+import io.lockstep.barrier.internal.executor.RankJob;
 import io.lockstep.barrier.internal.plan.Layout;
 import io.lockstep.barrier.internal.settings.Settings;
 import io.lockstep.core.CollectiveTimeoutException;
@@ -123,9 +124,10 @@ public final class SelfTest {
   }
 
   private static Optional<String> onRanks(Cluster cluster, Settings settings, Check check) {
+    RankJob<@Nullable String> job = check::run;
     List<@Nullable String> wrong =
         cluster.<@Nullable String>run(
-            settings, "self-test: " + check.name(), Retry.IF_NOT_STARTED, now -> check::run);
+            settings, "self-test: " + check.name(), Retry.IF_NOT_STARTED, now -> job);
     return IntStream.range(0, wrong.size())
         .filter(rank -> wrong.get(rank) != null)
         .mapToObj(rank -> "On rank %d, %s.".formatted(rank, wrong.get(rank)))

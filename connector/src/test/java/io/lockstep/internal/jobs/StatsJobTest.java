@@ -32,6 +32,7 @@ class StatsJobTest {
   }
 
   @Tag("gpu")
+  @Tag("large")
   @ParameterizedTest
   @ValueSource(ints = {1, 2, 4})
   void theDigitsMatchOnNccl(int ranks) throws IOException {

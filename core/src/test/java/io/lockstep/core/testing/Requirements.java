@@ -58,7 +58,7 @@ public final class Requirements {
     assumeTrue(gpu().gpus().size() >= count, "Needs " + count + " GPUs.");
   }
 
-  private static boolean isSimulated() {
+  public static boolean isSimulated() {
     return System.getenv("LOCKSTEP_SIM_DIR") != null;
   }
 }

@@ -28,27 +28,29 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** Holds the work on vectors to Java's own, at lengths on both sides of a warp and of a block. */
 public interface VectorKernelsContract extends KernelsUnderTest {
-  double[] SPECIAL = {
-    0.0,
-    -0.0,
-    1,
-    -1,
-    0.5,
-    2.5,
-    -7,
-    1e-310,
-    3e9,
-    -1e300,
-    Double.NaN,
-    Double.POSITIVE_INFINITY,
-    Double.NEGATIVE_INFINITY
-  };
+  private static double[] special() {
+    return new double[] {
+      0.0,
+      -0.0,
+      1,
+      -1,
+      0.5,
+      2.5,
+      -7,
+      1e-310,
+      3e9,
+      -1e300,
+      Double.NaN,
+      Double.POSITIVE_INFINITY,
+      Double.NEGATIVE_INFINITY
+    };
+  }
 
   @Test
   default void operatorsGiveJavasResultsForEveryPairOfSpecialValues() {
-    int n = SPECIAL.length;
-    double[] a = IntStream.range(0, n * n).mapToDouble(i -> SPECIAL[i / n]).toArray();
-    double[] b = IntStream.range(0, n * n).mapToDouble(i -> SPECIAL[i % n]).toArray();
+    int n = special().length;
+    double[] a = IntStream.range(0, n * n).mapToDouble(i -> special()[i / n]).toArray();
+    double[] b = IntStream.range(0, n * n).mapToDouble(i -> special()[i % n]).toArray();
     Map<Op, DoubleBinaryOperator> operators = new EnumMap<>(Op.class);
     operators.putAll(
         Map.of(
@@ -119,8 +121,8 @@ public interface VectorKernelsContract extends KernelsUnderTest {
         (op, java) ->
             assertClose(
                 op,
-                evaluate(input("x", FLOAT64).apply(op), SPECIAL),
-                i -> java.applyAsDouble(SPECIAL[i])));
+                evaluate(input("x", FLOAT64).apply(op), special()),
+                i -> java.applyAsDouble(special()[i])));
   }
 
   @Test
@@ -128,13 +130,15 @@ public interface VectorKernelsContract extends KernelsUnderTest {
     Expr<String> x = input("x", FLOAT64);
 
     assertClose(
-        "int", evaluate(x.cast(INT32).with(Op.MULTIPLY, 3), SPECIAL), i -> (int) SPECIAL[i] * 3);
+        "int",
+        evaluate(x.cast(INT32).with(Op.MULTIPLY, 3), special()),
+        i -> 3 * (int) special()[i]);
     assertClose(
         "long",
-        evaluate(x.cast(INT64).with(Op.ADD, 1), SPECIAL),
-        i -> (double) ((long) SPECIAL[i] + 1));
-    assertClose("float", evaluate(x.cast(FLOAT32), SPECIAL), i -> (float) SPECIAL[i]);
-    assertClose("key", evaluate(x.key().unkey(FLOAT64), SPECIAL), i -> SPECIAL[i]);
+        evaluate(x.cast(INT64).with(Op.ADD, 1), special()),
+        i -> (double) ((long) special()[i] + 1));
+    assertClose("float", evaluate(x.cast(FLOAT32), special()), i -> (float) special()[i]);
+    assertClose("key", evaluate(x.key().unkey(FLOAT64), special()), i -> special()[i]);
   }
 
   @ParameterizedTest
