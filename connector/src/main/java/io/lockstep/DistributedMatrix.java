@@ -2,12 +2,14 @@ package io.lockstep;
 
 import io.lockstep.core.DataType;
 import io.lockstep.core.internal.block.ColumnKernels.Measure;
+import io.lockstep.internal.RowOrder;
 import io.lockstep.internal.Session;
 import io.lockstep.internal.matrix.MatrixFacade;
 import io.lockstep.internal.matrix.MatrixHandle;
 import io.lockstep.internal.matrix.RankMatrix;
 import io.lockstep.internal.matrix.StoredMatrix;
 import io.lockstep.internal.matrix.VectorSource;
+import io.lockstep.internal.vector.Vectors;
 import java.io.Serializable;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
@@ -15,7 +17,8 @@ import org.apache.spark.sql.Row;
 /**
  * A matrix whose rows stay on the ranks, on their GPUs under {@code nccl}, until it is closed. Each
  * operation is one barrier stage, and computes in double. Rows that are lost with an executor are
- * loaded again from the DataFrame. Immutable and thread-safe.
+ * loaded again from the DataFrame; if its order is not fixed, they may then have other indices.
+ * Immutable and thread-safe.
  *
  * <p>A function passed to {@link Lockstep#run} may capture a matrix. There the operations start no
  * stage: they are collectives, which every rank must call in the same order, and the vectors and
@@ -97,6 +100,8 @@ public final class DistributedMatrix extends MatrixFacade implements AutoCloseab
   /** As {@link #times(double[])}. Every rank gathers the whole vector, unless it is replicated. */
   public DistributedVector times(DistributedVector x) {
     handle.info().checkOnePerColumn(x.length());
+    RowOrder.byIndex("the columns of " + handle.info().description())
+        .checkPairsWith(Vectors.order(x));
     return handle.times(doubles(x));
   }
 
@@ -111,10 +116,11 @@ public final class DistributedMatrix extends MatrixFacade implements AutoCloseab
 
   /**
    * The transpose times a vector with an element for each row, in any layout. The result has a
-   * double for each column, and is replicated.
+   * double for each column, and is replicated. Unless the source's order is {@linkplain
+   * Lockstep#vectors fixed}, take the vector from {@link #labels}, and not from a load of its own.
    */
   public DistributedVector transposeTimes(DistributedVector y) {
-    handle.info().checkOnePerRow(y.length());
+    checkOnePerRow(y);
     return handle.transposeTimes(doubles(y));
   }
 
@@ -153,7 +159,7 @@ public final class DistributedMatrix extends MatrixFacade implements AutoCloseab
    * gives a row-wise result, such as that of {@link #times(double[])}, its ids back.
    */
   public Dataset<Row> toDataFrame(String column, DistributedVector values) {
-    handle.info().checkOnePerRow(values.length());
+    checkOnePerRow(values);
     return handle.toDataFrame(column, doubles(values));
   }
 
@@ -169,6 +175,11 @@ public final class DistributedMatrix extends MatrixFacade implements AutoCloseab
   @Override
   public void close() {
     handle.close();
+  }
+
+  private void checkOnePerRow(DistributedVector vector) {
+    handle.info().checkOnePerRow(vector.length());
+    handle.order().checkPairsWith(Vectors.order(vector));
   }
 
   private ColumnStatistics measure(Measure measure) {

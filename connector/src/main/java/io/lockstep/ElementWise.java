@@ -8,10 +8,11 @@ import java.io.Serializable;
  * expression that holds no memory, and runs, fused with the others, whenever its values are needed.
  * Not for users to implement.
  *
- * <p>Vectors must be of one length, and their types are promoted as in Java. A scalar takes the
- * vector's type if it can: {@code floats.times(0.5)} stays {@code FLOAT32}, and {@code
- * ints.times(0.5)} becomes {@code FLOAT64}. Maths functions of integers give doubles. Comparisons
- * give an {@code INT32} of 1 or 0.
+ * <p>Vectors must be of one length, and their rows must be {@linkplain Lockstep#vectors known to
+ * line up}. Types are promoted as in Java, a scalar's too: {@code ints.times(2L)} is {@code INT64},
+ * and {@code ints.times(0.5)} {@code FLOAT64}. Only floats keep their type beside any scalar:
+ * {@code floats.times(0.1)} multiplies in double, and rounds the result to {@code FLOAT32}. Maths
+ * functions of integers give doubles. Comparisons give an {@code INT32} of 1 or 0.
  */
 public interface ElementWise {
   /** A function for {@link #map}. It travels by Java serialization. */
@@ -161,7 +162,9 @@ public interface ElementWise {
 
   /**
    * A Java function of each element, as doubles. An expression with one runs on the host, on
-   * several threads. The function must give the same value each time.
+   * several threads. The function is called at every use, so {@linkplain
+   * DistributedVector#materialize materialize} the result of one that is random. If that is lost,
+   * it is rebuilt with the same values or not at all.
    */
   DistributedVector map(ElementFunction function);
 }

@@ -152,10 +152,23 @@ public final class Lockstep {
 
   /**
    * Loads a numeric column as a vector, in row order. It stays where it was read, and may hold no
-   * null. Smaller integers and booleans become ints, and decimals become doubles.
+   * null. Smaller integers and booleans become ints, and decimals become doubles. To combine
+   * columns, see {@link #vectors}.
    */
   public DistributedVector vector(Dataset<?> data, String column) {
     return new Sources(session).column(data, column, null);
+  }
+
+  /**
+   * As {@link #vector(Dataset, String)} for each column, in one pass, so that their rows line up.
+   * Close each.
+   *
+   * <p>Separate loads can be combined only if their order is fixed: that of files, ranges and local
+   * data, of a sort by a unique key, of one cached DataFrame or of an index column. After a
+   * repartition, a join or an aggregate it is not, and combining them is refused.
+   */
+  public List<DistributedVector> vectors(Dataset<?> data, String... columns) {
+    return new Sources(session).columns(data, List.of(columns));
   }
 
   /**

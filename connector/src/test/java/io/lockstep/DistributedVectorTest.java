@@ -24,6 +24,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.LongStream;
+import java.util.stream.Stream;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
@@ -91,6 +92,35 @@ class DistributedVectorTest {
       assertThat(normal.plus(1e9).variance())
           .isCloseTo(normal.variance(), within(1e-6))
           .isCloseTo(1, within(0.02));
+    }
+  }
+
+  @Test
+  void aScalarIsNeverNarrowed() {
+    try (var ints = lockstep.vector(new int[] {3000});
+        var floats = lockstep.vector(new float[] {1e8f})) {
+      assertThat(ints.times(1_000_000L).getLong(0)).isEqualTo(3_000_000_000L);
+      assertThat(ints.times(1_000_000).getLong(0)).isEqualTo(-1_294_967_296);
+      assertThat(floats.minus(100000001.0).type()).isEqualTo(FLOAT32);
+      assertThat(
+              Stream.of(
+                      floats.minus(100000001.0),
+                      floats.minus(100000001),
+                      floats.less(100000001.0),
+                      floats.greaterOrEqual(100000001L),
+                      floats.equal(100000001.0),
+                      floats.times(1e-46),
+                      floats.divide(1e39))
+                  .map(result -> result.get(0)))
+          .containsExactly(-1.0, -1.0, 1.0, 0.0, 0.0, (double) 1e-38f, (double) 1e-31f);
+    }
+  }
+
+  @Test
+  void aVarianceLosesNothingToALargeMean() {
+    try (var steps = lockstep.range(0, 3000)) {
+      DistributedVector thirds = steps.minus(steps.divide(3).floor().times(3));
+      assertThat(thirds.plus(4e15).variance()).isCloseTo(2000 / 2999.0, within(1e-13));
     }
   }
 

@@ -142,7 +142,8 @@ record Twin(DistributedVector vector, DataType type, Number[] values) implements
       case 2 -> a.where(other.get(), other.get());
       case 3 ->
           a.cast(FLOAT64).apply(new Unary(x -> x.map(value -> value / 3), value -> value / 3));
-      case 4 -> a.withScalar(binary, random.nextBoolean() ? (Number) 0.1 : (Number) 3);
+      case 4 ->
+          a.withScalar(binary, List.<Number>of(0.1, 3, 3L, 16_777_217).get(random.nextInt(4)));
       default -> a.with(binary, other.get());
     };
   }
@@ -208,8 +209,12 @@ record Twin(DistributedVector vector, DataType type, Number[] values) implements
   }
 
   private Twin withScalar(Binary op, Number scalar) {
-    DataType common = scalar instanceof Double && !type.isFloatingPoint() ? FLOAT64 : type;
-    return combine(op.ofScalar.apply(vector, scalar), op, common, i -> scalar);
+    DataType common =
+        scalar instanceof Double || type.isFloatingPoint()
+            ? FLOAT64
+            : promoted(scalar instanceof Long ? INT64 : INT32);
+    Twin wide = combine(op.ofScalar.apply(vector, scalar), op, common, i -> scalar);
+    return type == FLOAT32 && !op.compares ? of(wide.vector, FLOAT32, i -> wide.values[i]) : wide;
   }
 
   private Twin combine(

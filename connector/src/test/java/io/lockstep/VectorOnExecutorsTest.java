@@ -24,7 +24,9 @@ class VectorOnExecutorsTest {
       long expected = values.stream().mapToLong(value -> value * value).sum();
       try (var x = lockstep.vector(context.parallelize(values, 4), INT64);
           var sorted = x.sort();
-          var changed = x.materialize()) {
+          var changed = x.materialize();
+          var random = x.map(value -> Math.random()).materialize();
+          var shuffled = lockstep.matrix(Frames.counting(spark, 3000, 6).repartition(4), "v")) {
         changed.assign(x.plus(1));
         assertThat(sorted.dot(sorted)).isEqualTo((double) expected);
 
@@ -37,6 +39,9 @@ class VectorOnExecutorsTest {
         assertThat(sorted.dot(sorted)).isEqualTo((double) expected);
         assertThatThrownBy(changed::sum)
             .hasMessageContainingAll("Cannot rebuild", "changed in place");
+
+        assertThatThrownBy(random::sum).hasMessageContaining("map now gives other values");
+        assertThat(shuffled.columnSums()).isEqualTo(Frames.countingSums(3000));
 
         // Its replacement joins: that loses nothing, even of a vector that could not be rebuilt.
         x.assign(x.times(x));

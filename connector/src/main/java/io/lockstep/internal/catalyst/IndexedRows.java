@@ -11,6 +11,7 @@ import java.util.stream.IntStream;
 import org.apache.spark.rdd.RDD;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.codegen.UnsafeRowWriter;
 import org.apache.spark.sql.types.DataTypes;
@@ -23,28 +24,20 @@ public final class IndexedRows {
   public static final String INDEX = "index";
   public static final String VALUE = "value";
 
-  /** Rows of a value of this type and, if one was asked for, a {@code long} index. */
-  public record Source(RDD<InternalRow> rows, DataType type) {}
+  /** Rows of values of these types and, if one was asked for, a {@code long} index. */
+  public record Source(RDD<InternalRow> rows, List<DataType> types, SourceOrder order) {}
 
   private IndexedRows() {}
 
-  /** Smaller integers and booleans become ints, and decimals become doubles. */
-  public static Source read(Dataset<?> data, String column, @Nullable String indexColumn) {
-    Column values = Columns.find(data, column);
-    var sql = data.select(values).schema().fields()[0].dataType();
-    if (!(sql instanceof NumericType) && !sql.equals(DataTypes.BooleanType)) {
-      throw new LockstepException(
-          "Column '%s' holds %s, and a vector needs one number in each row. Cast it, or load arrays as a matrix."
-              .formatted(column, sql.simpleString()));
+  public static Source read(Dataset<?> data, List<String> columns, @Nullable String indexColumn) {
+    List<DataType> types = new ArrayList<>();
+    List<Column> selected = new ArrayList<>();
+    for (String column : columns) {
+      Column values = Columns.find(data, column);
+      DataType type = elementType(column, data.select(values).schema().fields()[0].dataType());
+      types.add(type);
+      selected.add(values.cast(sqlType(type)));
     }
-    DataType type =
-        switch (sql.typeName()) {
-          case "float" -> DataType.FLOAT32;
-          case "long" -> DataType.INT64;
-          case "integer", "short", "byte", "boolean" -> DataType.INT32;
-          default -> DataType.FLOAT64;
-        };
-    List<Column> selected = new ArrayList<>(List.of(values.cast(sqlType(type))));
     if (indexColumn != null) {
       Column indices = Columns.find(data, indexColumn);
       var indexType = data.select(indices).schema().fields()[0].dataType();
@@ -55,16 +48,33 @@ public final class IndexedRows {
       }
       selected.add(indices.cast(DataTypes.LongType));
     }
-    return new Source(Datasets.rows(data.select(selected.toArray(Column[]::new))), type);
+    Dataset<Row> read = data.select(selected.toArray(Column[]::new));
+    RDD<InternalRow> rows = Datasets.rows(read);
+    return new Source(rows, types, SourceOrder.of(read, rows));
+  }
+
+  /** Smaller integers and booleans become ints, and decimals become doubles. */
+  private static DataType elementType(String column, org.apache.spark.sql.types.DataType sql) {
+    if (!(sql instanceof NumericType) && !sql.equals(DataTypes.BooleanType)) {
+      throw new LockstepException(
+          "Column '%s' holds %s, and a vector needs one number in each row. Cast it, or load arrays as a matrix."
+              .formatted(column, sql.simpleString()));
+    }
+    return switch (sql.typeName()) {
+      case "float" -> DataType.FLOAT32;
+      case "long" -> DataType.INT64;
+      case "integer", "short", "byte", "boolean" -> DataType.INT32;
+      default -> DataType.FLOAT64;
+    };
   }
 
   /** The bits of a source row's value. */
-  public static long word(InternalRow row, DataType type) {
+  public static long word(InternalRow row, int field, DataType type) {
     return switch (type) {
-      case FLOAT64 -> Double.doubleToLongBits(row.getDouble(0));
-      case FLOAT32 -> Float.floatToIntBits(row.getFloat(0));
-      case INT32 -> row.getInt(0);
-      default -> row.getLong(0);
+      case FLOAT64 -> Double.doubleToLongBits(row.getDouble(field));
+      case FLOAT32 -> Float.floatToIntBits(row.getFloat(field));
+      case INT32 -> row.getInt(field);
+      default -> row.getLong(field);
     };
   }
 

@@ -4,6 +4,7 @@ import io.lockstep.DistributedVector;
 import io.lockstep.MatrixBlock;
 import io.lockstep.core.internal.memory.Region;
 import io.lockstep.core.internal.vector.Block;
+import io.lockstep.internal.RowOrder;
 import io.lockstep.internal.run.RankScope;
 import io.lockstep.internal.vector.Vectors;
 import org.apache.spark.sql.Dataset;
@@ -15,20 +16,23 @@ final class InRunMatrix implements MatrixHandle {
   private static final long serialVersionUID = 1L;
 
   private final MatrixInfo info;
+  private final RowOrder order;
 
   /** Null for a product, which belongs to the function that made it. */
   private final @Nullable Spread captured;
 
   private transient @Nullable RankMatrix product;
 
-  private InRunMatrix(MatrixInfo info, @Nullable Spread captured, @Nullable RankMatrix product) {
+  private InRunMatrix(
+      MatrixInfo info, RowOrder order, @Nullable Spread captured, @Nullable RankMatrix product) {
     this.info = info;
+    this.order = order;
     this.captured = captured;
     this.product = product;
   }
 
   static InRunMatrix captured(Spread spread) {
-    return new InRunMatrix(spread.info(), spread, null);
+    return new InRunMatrix(spread.info(), spread.order(), spread, null);
   }
 
   @Override
@@ -40,25 +44,30 @@ final class InRunMatrix implements MatrixHandle {
   }
 
   @Override
+  public RowOrder order() {
+    return order;
+  }
+
+  @Override
   public <T> T reduce(String what, Reduction<T> reduction) {
     return reduction.run(open());
   }
 
   @Override
   public DistributedVector labels(int index) {
-    return adopt(open().labels(index));
+    return adopt(open().labels(index), order);
   }
 
   @Override
   public DistributedVector times(double[] x) {
-    return adopt(open().times(Region.of(x)));
+    return adopt(open().times(Region.of(x)), order);
   }
 
   @Override
   public DistributedVector times(DistributedVector x) {
     RankMatrix matrix = open();
     try (Block whole = Vectors.open(x, matrix.replicated(), matrix.comm.placement())) {
-      return adopt(matrix.times(whole.region()));
+      return adopt(matrix.times(whole.region()), order);
     }
   }
 
@@ -66,7 +75,7 @@ final class InRunMatrix implements MatrixHandle {
   public DistributedVector transposeTimes(DistributedVector y) {
     RankMatrix matrix = open();
     try (Block weights = Vectors.open(y, matrix.distribution, matrix.comm.placement())) {
-      return adopt(matrix.transposeTimes(weights.region()));
+      return adopt(matrix.transposeTimes(weights.region()), RowOrder.NONE);
     }
   }
 
@@ -77,7 +86,7 @@ final class InRunMatrix implements MatrixHandle {
     Rows rows = left.times(left.rows, factor, result);
     RankScope.current().own(rows);
     return new InRunMatrix(
-        result, null, new RankMatrix(result, left.distribution, rows, left.rank, left.comm));
+        result, order, null, new RankMatrix(result, left.distribution, rows, left.rank, left.comm));
   }
 
   @Override
@@ -116,7 +125,7 @@ final class InRunMatrix implements MatrixHandle {
     return product;
   }
 
-  private DistributedVector adopt(Block block) {
-    return Vectors.adopt("product of " + info.name(), block);
+  private DistributedVector adopt(Block block, RowOrder elements) {
+    return Vectors.adopt("product of " + info.name(), block, elements);
   }
 }

@@ -12,5 +12,8 @@ interface Lineage {
   /** Makes sure that these ranks hold every row. After {@link #free} it starts afresh. */
   Spread place(Layout layout, Settings settings);
 
+  /** Learns that another's lineage keeps this one. */
+  default void retain() {}
+
   void free();
 }

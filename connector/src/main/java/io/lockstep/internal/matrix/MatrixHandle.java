@@ -2,6 +2,7 @@ package io.lockstep.internal.matrix;
 
 import io.lockstep.DistributedVector;
 import io.lockstep.MatrixBlock;
+import io.lockstep.internal.RowOrder;
 import java.io.Serializable;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
@@ -18,6 +19,8 @@ public interface MatrixHandle extends Serializable {
 
   /** Throws if the matrix is closed. */
   MatrixInfo info();
+
+  RowOrder order();
 
   <T> T reduce(String what, Reduction<T> reduction);
 

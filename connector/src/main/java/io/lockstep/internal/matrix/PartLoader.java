@@ -13,6 +13,8 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Iterator;
 import java.util.List;
+import java.util.SplittableRandom;
+import java.util.concurrent.atomic.LongAdder;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import org.apache.commons.collections4.IteratorUtils;
@@ -23,13 +25,30 @@ import org.jspecify.annotations.Nullable;
 /**
  * Keeps a partition's rows, and the labels and ids of those that are not null. A row's fields are
  * the vector's, the labels and the id.
+ *
+ * @param unordered whether the rows may come in another order when they are read again
  */
 record PartLoader(
-    SegmentReader reader, int firstLabel, int labels, @Nullable StructField id, boolean skipsNulls)
+    SegmentReader reader,
+    int firstLabel,
+    int labels,
+    @Nullable StructField id,
+    boolean skipsNulls,
+    boolean unordered)
     implements Loader<InternalRow, Shape> {
 
   @Override
-  public Loader.Part<Shape> load(Iterator<InternalRow> rows, Rank rank) {
+  public Loader.Part<Shape> load(Iterator<InternalRow> source, Rank rank) {
+    var contents = new LongAdder();
+    Iterator<InternalRow> rows =
+        !unordered
+            ? source
+            : IteratorUtils.transformedIterator(
+                source,
+                row -> {
+                  contents.add(new SplittableRandom(row.hashCode()).nextLong());
+                  return row;
+                });
     var part = new Rows(new ArrayList<>(), new ArrayList<>(), new ArrayList<>());
     try (var idWriter = writer(rank, "ids", DataType.INT64, Integer.MAX_VALUE);
         var labelWriter = writer(rank, "labels", DataType.FLOAT64, labels)) {
@@ -42,7 +61,8 @@ record PartLoader(
               plain ? rows : noted, rank.pool(), Integer.MAX_VALUE, part.segments()::addAll);
       long checksum = 31 * shape.checksum() + finish(idWriter, part.ids());
       checksum = 31 * checksum + finish(labelWriter, part.labels());
-      return new Loader.Part<>(part, new Shape(shape.rows(), shape.width(), checksum));
+      return new Loader.Part<>(
+          part, new Shape(shape.rows(), shape.width(), checksum, contents.sum()));
     } catch (RuntimeException e) {
       part.close();
       throw e;

@@ -4,17 +4,22 @@ import io.lockstep.barrier.internal.data.Account;
 import io.lockstep.barrier.internal.driver.Cluster;
 import io.lockstep.barrier.internal.plan.Layout;
 import io.lockstep.barrier.internal.settings.Settings;
+import io.lockstep.internal.LineageArray;
+import io.lockstep.internal.RowOrder;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
 /** Another matrix's rows times a local factor, each part on the rank that holds the other's. */
 final class ProductRows implements Lineage {
   private final StoredMatrix left;
-  private final double[] factor;
+  private final LineageArray<double[]> factor;
   private final MatrixInfo info;
   private final MadeRows made;
+  private @Nullable RowOrder order;
 
   ProductRows(Cluster cluster, StoredMatrix left, double[] factor, MatrixInfo info) {
     this.left = left;
-    this.factor = factor;
+    this.factor = new LineageArray<>(cluster.context(), factor);
     this.info = info;
     made = new MadeRows(cluster);
   }
@@ -32,15 +37,25 @@ final class ProductRows implements Lineage {
                 () ->
                     left.lend(
                         layout,
-                        rows ->
-                            made.make(
-                                "multiply for",
-                                info,
-                                layout,
-                                settings,
-                                rows.account().receipts(),
-                                maker(rows, factor, info))));
-    return Spread.of(info, account, layout);
+                        rows -> {
+                          rows.sameOrderAs(order, description());
+                          Account<Shape> parts =
+                              made.make(
+                                  "multiply for",
+                                  info,
+                                  layout,
+                                  settings,
+                                  rows.account().receipts(),
+                                  maker(rows, factor.get(description()), info));
+                          order = rows.order();
+                          return parts;
+                        }));
+    return Spread.of(info, Objects.requireNonNull(order), account, layout);
+  }
+
+  @Override
+  public void retain() {
+    factor.retain();
   }
 
   @Override

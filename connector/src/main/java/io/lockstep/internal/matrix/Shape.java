@@ -8,8 +8,14 @@ import java.util.List;
  * What the driver knows of a partition's rows, or of them all.
  *
  * @param checksum shows whether rows that were loaded again are the same
+ * @param contents a sum over the rows, which shows whether they are the same in any order; 0 if
+ *     their order cannot change
  */
-record Shape(long rows, int width, long checksum) implements Serializable {
+record Shape(long rows, int width, long checksum, long contents) implements Serializable {
+  Shape(long rows, int width, long checksum) {
+    this(rows, width, checksum, 0);
+  }
+
   /** The shape of all partitions together, whose widths must agree. */
   static Shape of(List<Shape> parts, VectorSource source) {
     List<Integer> widths =
@@ -20,7 +26,8 @@ record Shape(long rows, int width, long checksum) implements Serializable {
     return new Shape(
         parts.stream().mapToLong(Shape::rows).sum(),
         widths.isEmpty() ? source.declaredWidth : widths.get(0),
-        0);
+        0,
+        parts.stream().mapToLong(Shape::contents).sum());
   }
 
   static LockstepException ragged(String column, int width, int other) {

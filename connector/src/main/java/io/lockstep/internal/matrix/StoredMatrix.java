@@ -9,15 +9,13 @@ import io.lockstep.barrier.internal.executor.NotStartedException;
 import io.lockstep.barrier.internal.executor.RankJob;
 import io.lockstep.barrier.internal.plan.Layout;
 import io.lockstep.barrier.internal.settings.Settings;
-import io.lockstep.core.DataType;
-import io.lockstep.core.internal.memory.Region;
 import io.lockstep.core.internal.vector.Block;
+import io.lockstep.internal.RowOrder;
 import io.lockstep.internal.Session;
 import io.lockstep.internal.catalyst.Datasets;
 import io.lockstep.internal.run.Captured;
 import io.lockstep.internal.run.Captures;
 import io.lockstep.internal.vector.Vectors;
-import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BiFunction;
@@ -29,7 +27,7 @@ import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.StructType;
 
 /** The driver's handle on a matrix. Thread-safe. */
-public final class StoredMatrix implements MatrixHandle, Captured {
+public final class StoredMatrix implements MatrixHandle, Captured, RowOrder.Dependent {
   private static final long serialVersionUID = 1L;
 
   private final transient Session session;
@@ -103,49 +101,32 @@ public final class StoredMatrix implements MatrixHandle, Captured {
 
   @Override
   public DistributedVector labels(int index) {
-    return vector((spread, operands) -> (rank, comm) -> spread.open(rank, comm).labels(index));
+    return MatrixProduct.labels(this, index);
   }
 
   @Override
   public DistributedVector times(double[] x) {
-    return vector(
-        (spread, operands) -> (rank, comm) -> spread.open(rank, comm).times(Region.of(x)));
+    return MatrixProduct.times(this, x);
   }
 
   @Override
   public DistributedVector times(DistributedVector x) {
-    return vector(
-        (spread, operands) -> {
-          Vectors.Operand operand = operands.get(0);
-          return (rank, comm) -> {
-            RankMatrix matrix = spread.open(rank, comm);
-            try (Block whole = operand.open(rank, comm, matrix.replicated(), comm.placement())) {
-              return matrix.times(whole.region());
-            }
-          };
-        },
-        x);
+    return MatrixProduct.times(this, x);
   }
 
   @Override
   public DistributedVector transposeTimes(DistributedVector y) {
-    return vector(
-        (spread, operands) -> {
-          Vectors.Operand operand = operands.get(0);
-          return (rank, comm) -> {
-            try (Block weights =
-                operand.open(rank, comm, spread.distribution(), comm.placement())) {
-              return spread.open(rank, comm).transposeTimes(weights.region());
-            }
-          };
-        },
-        y);
+    return MatrixProduct.transposeTimes(this, y);
   }
 
   @Override
   public MatrixHandle times(double[] factor, int count) {
-    return new StoredMatrix(
-        session, new ProductRows(session.cluster(), this, factor, info().times(count)));
+    var product =
+        new StoredMatrix(
+            session, new ProductRows(session.cluster(), this, factor, info().times(count)));
+    product.order().addDependent(product);
+    retain();
+    return product;
   }
 
   @Override
@@ -170,6 +151,7 @@ public final class StoredMatrix implements MatrixHandle, Captured {
         schema,
         (layout, rdd) -> {
           Spread spread = place(layout);
+          spread.order().checkPairsWith(Vectors.order(values));
           Vectors.Operand operand = Vectors.operand(session, values, layout);
           return (rank, comm) -> {
             try (Block block = operand.open(rank, comm, spread.distribution(), comm.placement())) {
@@ -200,6 +182,21 @@ public final class StoredMatrix implements MatrixHandle, Captured {
   }
 
   @Override
+  public RowOrder order() {
+    return latest.order();
+  }
+
+  @Override
+  public boolean isOpen() {
+    return !closed.get();
+  }
+
+  @Override
+  public String toString() {
+    return info.description();
+  }
+
+  @Override
   public void restore(Layout layout) {
     place(layout);
   }
@@ -225,32 +222,9 @@ public final class StoredMatrix implements MatrixHandle, Captured {
     }
   }
 
-  /** A vector made from the rows, which are lent to it again if it has to be rebuilt. */
-  private DistributedVector vector(
-      BiFunction<Spread, List<Vectors.Operand>, RankJob<Block>> job,
-      DistributedVector... operands) {
-    var maker =
-        new Vectors.Maker() {
-          private boolean pinned;
-
-          @Override
-          public RankJob<Block> prepare(Layout layout, List<Vectors.Operand> restored) {
-            if (!pinned) {
-              pinned = true;
-              pin();
-            }
-            return job.apply(placeEvenIfClosed(layout), restored);
-          }
-
-          @Override
-          public void finish() {
-            if (pinned) {
-              pinned = false;
-              unpin();
-            }
-          }
-        };
-    return Vectors.make(session, "product of " + info().name(), DataType.FLOAT64, maker, operands);
+  /** Becomes part of a product's lineage. */
+  void retain() {
+    lineage.retain();
   }
 
   private synchronized void freeIfUnwanted() {
@@ -266,7 +240,7 @@ public final class StoredMatrix implements MatrixHandle, Captured {
     return placeEvenIfClosed(layout);
   }
 
-  private synchronized Spread placeEvenIfClosed(Layout layout) {
+  synchronized Spread placeEvenIfClosed(Layout layout) {
     // Rows that another thread has just placed on newer ranks would look lost.
     if (layout.generation() < generation) {
       throw new NotStartedException("A newer communicator has replaced this one.", null);

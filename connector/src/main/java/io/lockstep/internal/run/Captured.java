@@ -1,8 +1,9 @@
 package io.lockstep.internal.run;
 
 import io.lockstep.barrier.internal.plan.Layout;
+import io.lockstep.internal.RowOrder;
 import io.lockstep.internal.Session;
-import java.util.Set;
+import java.util.Map;
 
 /**
  * Data on the ranks that a rank's function can capture. Its {@code writeReplace} calls {@link
@@ -13,6 +14,8 @@ public interface Captured {
   /** The session that made it. */
   Session session();
 
+  RowOrder order();
+
   /** Makes sure that these ranks hold it. It may run jobs, and is called again if they change. */
   void restore(Layout layout);
 
@@ -22,5 +25,5 @@ public interface Captured {
   default void unpin() {}
 
   /** Learns, after a function has succeeded, what it passed to {@link RankScope#changed}. */
-  default void afterRun(Set<Long> changedOwners) {}
+  default void afterRun(Map<Long, RowOrder> changedOwners) {}
 }

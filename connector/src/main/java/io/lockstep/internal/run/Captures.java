@@ -4,13 +4,15 @@ import io.lockstep.RankFunction;
 import io.lockstep.barrier.internal.driver.Retry;
 import io.lockstep.core.internal.util.CallSite;
 import io.lockstep.core.internal.util.Serialization;
+import io.lockstep.internal.RowOrder;
 import io.lockstep.internal.Session;
 import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.Collections;
-import java.util.HashSet;
+import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -18,7 +20,7 @@ import org.jspecify.annotations.Nullable;
 public final class Captures {
   private static final ThreadLocal<Set<Captured>> FOUND = new ThreadLocal<>();
 
-  private record Reply<T extends @Nullable Object>(T value, Set<Long> changed)
+  private record Reply<T extends @Nullable Object>(T value, Map<Long, RowOrder> changed)
       implements Serializable {}
 
   private Captures() {}
@@ -35,6 +37,7 @@ public final class Captures {
       Session session, Retry retry, RankFunction<T> function) {
     Set<Captured> used = find(function);
     used.forEach(data -> session.checkSame(data.session()));
+    RowOrder.examine(used.stream().map(Captured::order).toList());
     used.forEach(Captured::pin);
     try {
       List<Reply<T>> replies =
@@ -52,10 +55,16 @@ public final class Captures {
                       }
                     };
                   });
-      Set<Long> changed = new HashSet<>();
+      // The ranks send copies of the captured orders back.
+      Map<RowOrder, RowOrder> originals = new HashMap<>();
+      used.forEach(data -> originals.put(data.order(), data.order()));
+      Map<Long, RowOrder> changed = new HashMap<>();
       List<T> values = new ArrayList<>();
       for (Reply<T> reply : replies) {
-        changed.addAll(reply.changed());
+        reply
+            .changed()
+            .forEach(
+                (owner, order) -> changed.put(owner, originals.getOrDefault(order, RowOrder.NONE)));
         values.add(reply.value());
       }
       used.forEach(data -> data.afterRun(changed));

@@ -3,9 +3,11 @@ package io.lockstep.internal.run;
 import io.lockstep.barrier.internal.executor.Holding;
 import io.lockstep.barrier.internal.executor.Rank;
 import io.lockstep.core.Communicator;
+import io.lockstep.internal.RowOrder;
 import java.util.Collections;
-import java.util.HashSet;
+import java.util.HashMap;
 import java.util.IdentityHashMap;
+import java.util.Map;
 import java.util.Set;
 
 /** One rank's call of a user's function, as vectors and matrices find it on that thread. */
@@ -15,7 +17,7 @@ public final class RankScope implements AutoCloseable {
   private final Rank rank;
   private final Communicator comm;
   private final Set<Holding> owned = Collections.newSetFromMap(new IdentityHashMap<>());
-  private final Set<Long> changed = new HashSet<>();
+  private final Map<Long, RowOrder> changed = new HashMap<>();
 
   private RankScope(Rank rank, Communicator comm) {
     this.rank = rank;
@@ -61,13 +63,13 @@ public final class RankScope implements AutoCloseable {
     }
   }
 
-  /** Tells the driver that this owner's data was changed in place. */
-  public void changed(long owner) {
-    changed.add(owner);
+  /** Tells the driver that this owner's data was changed in place, to values in this order. */
+  public void changed(long owner, RowOrder order) {
+    changed.put(owner, order);
   }
 
-  Set<Long> changedOwners() {
-    return Set.copyOf(changed);
+  Map<Long, RowOrder> changedOwners() {
+    return Map.copyOf(changed);
   }
 
   @Override

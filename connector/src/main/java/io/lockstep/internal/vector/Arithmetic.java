@@ -21,7 +21,7 @@ abstract class Arithmetic implements DistributedVector {
 
   @Override
   public DistributedVector plus(Number other) {
-    return with(Op.ADD, expr().beside(other));
+    return derive(expr().with(Op.ADD, other));
   }
 
   @Override
@@ -31,7 +31,7 @@ abstract class Arithmetic implements DistributedVector {
 
   @Override
   public DistributedVector minus(Number other) {
-    return with(Op.SUBTRACT, expr().beside(other));
+    return derive(expr().with(Op.SUBTRACT, other));
   }
 
   @Override
@@ -41,7 +41,7 @@ abstract class Arithmetic implements DistributedVector {
 
   @Override
   public DistributedVector times(Number other) {
-    return with(Op.MULTIPLY, expr().beside(other));
+    return derive(expr().with(Op.MULTIPLY, other));
   }
 
   @Override
@@ -51,7 +51,7 @@ abstract class Arithmetic implements DistributedVector {
 
   @Override
   public DistributedVector divide(Number other) {
-    return with(Op.DIVIDE, expr().beside(other));
+    return derive(expr().with(Op.DIVIDE, other));
   }
 
   @Override
@@ -66,7 +66,7 @@ abstract class Arithmetic implements DistributedVector {
       Expr<Input> base = type().isFloatingPoint() ? expr() : expr().cast(DataType.FLOAT64);
       return derive(base.with(Op.MULTIPLY, base));
     }
-    return with(Op.POW, expr().beside(other));
+    return derive(expr().with(Op.POW, other));
   }
 
   @Override
@@ -76,7 +76,7 @@ abstract class Arithmetic implements DistributedVector {
 
   @Override
   public DistributedVector minimum(Number other) {
-    return with(Op.MIN, expr().beside(other));
+    return derive(expr().with(Op.MIN, other));
   }
 
   @Override
@@ -86,7 +86,7 @@ abstract class Arithmetic implements DistributedVector {
 
   @Override
   public DistributedVector maximum(Number other) {
-    return with(Op.MAX, expr().beside(other));
+    return derive(expr().with(Op.MAX, other));
   }
 
   @Override
@@ -96,7 +96,7 @@ abstract class Arithmetic implements DistributedVector {
 
   @Override
   public DistributedVector less(Number other) {
-    return with(Op.LESS, expr().beside(other));
+    return derive(expr().with(Op.LESS, other));
   }
 
   @Override
@@ -106,7 +106,7 @@ abstract class Arithmetic implements DistributedVector {
 
   @Override
   public DistributedVector lessOrEqual(Number other) {
-    return with(Op.LESS_OR_EQUAL, expr().beside(other));
+    return derive(expr().with(Op.LESS_OR_EQUAL, other));
   }
 
   @Override
@@ -136,7 +136,7 @@ abstract class Arithmetic implements DistributedVector {
 
   @Override
   public DistributedVector equal(Number other) {
-    return with(Op.EQUAL, expr().beside(other));
+    return derive(expr().with(Op.EQUAL, other));
   }
 
   @Override
@@ -171,12 +171,13 @@ abstract class Arithmetic implements DistributedVector {
 
   @Override
   public DistributedVector where(DistributedVector condition, DistributedVector other) {
+    ((Arithmetic) condition).operand(other);
     return derive(expr().where(operand(condition), operand(other)));
   }
 
   @Override
   public DistributedVector where(DistributedVector condition, Number other) {
-    return derive(expr().where(operand(condition), expr().beside(other)));
+    return derive(expr().where(operand(condition), other));
   }
 
   @Override
@@ -254,8 +255,14 @@ abstract class Arithmetic implements DistributedVector {
     return derive(expr().map(function::apply));
   }
 
-  /** Another vector's values, which must fit this one's. */
+  /** Another vector's values, which must pair up with this one's. */
   Expr<Input> operand(DistributedVector other) {
+    Expr<Input> operand = ofSameLength(other);
+    Input.order(List.of(expr())).checkPairsWith(Input.order(List.of(operand)));
+    return operand;
+  }
+
+  Expr<Input> ofSameLength(DistributedVector other) {
     Expr<Input> operand = LazyVector.exprOf(other);
     Engine.check(List.of(expr(), operand));
     if (other.length() != length()) {

@@ -5,6 +5,7 @@ import io.lockstep.barrier.internal.plan.Layout;
 import io.lockstep.core.DataType;
 import io.lockstep.core.LockstepException;
 import io.lockstep.core.internal.util.Threads;
+import io.lockstep.core.internal.vector.Algorithms;
 import io.lockstep.core.internal.vector.Block;
 import io.lockstep.core.internal.vector.Exchange;
 import io.lockstep.core.internal.vector.Expr;
@@ -85,7 +86,8 @@ final class Engine {
     Recipe recipe = stored.recipe();
     synchronized (recipe) {
       try {
-        store(stored, recipe);
+        store(stored, recipe.operands(), recipe.callsUser(), recipe::prepare);
+        stored.built(recipe.order());
       } finally {
         recipe.finish();
       }
@@ -98,6 +100,8 @@ final class Engine {
     DataType type = stored.type();
     store(
         stored,
+        List.of(),
+        false,
         layout -> {
           List<Long> tokens = Objects.requireNonNull(layout).tokens();
           if (!tokens.containsAll(was.tokens())) {
@@ -162,31 +166,46 @@ final class Engine {
     return exprs.stream().flatMap(expr -> expr.sources().stream()).distinct().toList();
   }
 
-  private static void store(Stored stored, Recipe recipe) {
+  /**
+   * @param verify whether to hold the values to the checksum of the first ones
+   */
+  private static void store(
+      Stored stored,
+      List<Expr<Input>> operands,
+      boolean verify,
+      Function<@Nullable Layout, Work.Job<Block>> prepare) {
     String name = stored.toString();
     Session session = stored.sessionIfOnDriver();
     if (session == null) {
-      stored.settle(Engine.<Block>execute(null, name, recipe.operands(), recipe::prepare));
+      stored.settle(Engine.<Block>execute(null, name, operands, prepare));
       return;
     }
     Cluster cluster = session.cluster();
     var address = new Address.OnShelf(cluster.own(stored.owner(), name), 0, name);
     try {
-      stored.settle(
+      Stored.Residence built =
           Engine.<Stored.Residence>execute(
               session,
               name,
-              recipe.operands(),
+              operands,
               layout -> {
-                Work.Job<Block> job = recipe.prepare(layout);
+                Work.Job<Block> job = prepare.apply(layout);
                 List<Long> tokens = Objects.requireNonNull(layout).tokens();
                 return work -> {
                   Block block = job.run(work);
                   work.rank().shelf().put(address.key(), new Address.Held(block));
                   return new Stored.Residence(
-                      address.owner(), tokens, block.distribution(), block.values().placement());
+                      address.owner(),
+                      tokens,
+                      block.distribution(),
+                      block.values().placement(),
+                      verify ? Algorithms.checksum(work.site(), block) : 0);
                 };
-              }));
+              });
+      if (verify) {
+        stored.checkSameValues(built.checksum());
+      }
+      stored.settle(built);
     } catch (RuntimeException e) {
       cluster.free(address.owner());
       throw e;

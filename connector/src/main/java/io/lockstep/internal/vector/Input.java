@@ -2,6 +2,7 @@ package io.lockstep.internal.vector;
 
 import io.lockstep.core.LockstepException;
 import io.lockstep.core.internal.vector.Expr;
+import io.lockstep.internal.RowOrder;
 import java.io.Serializable;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -10,12 +11,21 @@ import org.jspecify.annotations.Nullable;
  * A stored vector as it was when an expression took it as an operand.
  *
  * @param claim the vector's blocks are kept for as long as this is reachable. Handles and their
- *     expressions have it and recipes do not, so that a lineage keeps no dropped vector's blocks
+ *     expressions have it and recipes do not, so that a lineage keeps no dropped vector's blocks.
+ *     It is compared by identity, so that hashing does not walk every path through a lineage
  */
 record Input(Stored stored, long version, @Nullable Object claim) implements Serializable {
   /** These expressions as a recipe may keep them. */
   static List<Expr<Input>> unclaimed(List<Expr<Input>> exprs) {
     return exprs.stream().map(expr -> expr.withSources(Input::withoutClaim)).toList();
+  }
+
+  /** The order of what is computed element by element from these. */
+  static RowOrder order(List<Expr<Input>> exprs) {
+    return exprs.stream()
+        .flatMap(expr -> expr.sources().stream())
+        .map(input -> input.stored().order())
+        .reduce(RowOrder.NONE, RowOrder::with);
   }
 
   void checkUnchanged() {

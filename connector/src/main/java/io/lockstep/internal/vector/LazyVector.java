@@ -12,10 +12,13 @@ import io.lockstep.core.internal.vector.Exchange;
 import io.lockstep.core.internal.vector.Expr;
 import io.lockstep.core.internal.vector.Sorting;
 import io.lockstep.core.internal.vector.Span;
+import io.lockstep.internal.RowOrder;
 import io.lockstep.internal.run.RankScope;
 import java.lang.reflect.Array;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
+import java.util.function.Function;
 import org.apache.spark.api.java.JavaPairRDD;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
@@ -44,6 +47,30 @@ final class LazyVector extends Arithmetic {
 
   static Expr<Input> exprOf(DistributedVector vector) {
     return ((LazyVector) vector).expr();
+  }
+
+  /**
+   * Makes a vector of sums. Their rounding depends on the ranks, so no checksum can show that a
+   * user's function gave other values in a rebuild. Those values are stored first, under their own
+   * checksum.
+   */
+  static DistributedVector withMapsStored(
+      List<DistributedVector> operands, Function<List<Expr<Input>>, DistributedVector> make) {
+    List<DistributedVector> mapped = new ArrayList<>();
+    try {
+      List<Expr<Input>> exprs = new ArrayList<>();
+      for (DistributedVector operand : operands) {
+        Expr<Input> expr = exprOf(operand);
+        if (expr.program().needsHost() && Engine.session(List.of(expr)) != null) {
+          mapped.add(operand.materialize());
+          expr = exprOf(mapped.get(mapped.size() - 1));
+        }
+        exprs.add(expr);
+      }
+      return make.apply(exprs);
+    } finally {
+      mapped.forEach(DistributedVector::close);
+    }
   }
 
   @Override
@@ -130,7 +157,8 @@ final class LazyVector extends Arithmetic {
   @Override
   public void assign(DistributedVector values) {
     Stored target = requireStored("assign to");
-    List<Expr<Input>> exprs = List.of(operand(values).cast(type()), expr());
+    List<Expr<Input>> exprs = List.of(ofSameLength(values).cast(type()), expr());
+    RowOrder order = Input.order(exprs.subList(0, 1));
     boolean onDriver = target.sessionIfOnDriver() != null;
     List<Stored> operands = Engine.pin(exprs);
     try {
@@ -143,7 +171,7 @@ final class LazyVector extends Arithmetic {
           layout -> {
             Address address = target.address();
             if (!onDriver) {
-              target.changed();
+              target.changed(order);
             }
             return work -> {
               Address.Held held = address.find(work.rank());
@@ -155,7 +183,7 @@ final class LazyVector extends Arithmetic {
             };
           });
       if (onDriver) {
-        target.changed();
+        target.changed(order);
       }
     } finally {
       operands.forEach(Stored::unpin);
@@ -164,9 +192,16 @@ final class LazyVector extends Arithmetic {
 
   @Override
   public DistributedVector prefixSums() {
-    Expr<Input> wide = expr().wide();
-    return make(
-        "prefixSums", wide.type(), work -> Algorithms.prefixSums(work.first()), List.of(wide));
+    return withMapsStored(
+        List.of(this),
+        operands -> {
+          Expr<Input> wide = operands.get(0).wide();
+          return make(
+              "prefixSums",
+              wide.type(),
+              work -> Algorithms.prefixSums(work.first()),
+              List.of(wide));
+        });
   }
 
   @Override
@@ -181,13 +216,13 @@ final class LazyVector extends Arithmetic {
   @Override
   public DistributedVector sort() {
     DataType type = type();
-    return make("sort", type, work -> Sorting.sort(work.first(), type), List.of(expr().key()));
+    return inOrderOfValue("sort", work -> Sorting.sort(work.first(), type));
   }
 
   @Override
   public DistributedVector unique() {
     DataType type = type();
-    return make("unique", type, work -> Sorting.unique(work.first(), type), List.of(expr().key()));
+    return inOrderOfValue("unique", work -> Sorting.unique(work.first(), type));
   }
 
   @Override
@@ -255,7 +290,8 @@ final class LazyVector extends Arithmetic {
   @Override
   public VectorBlock mutableBlock() {
     VectorBlock block = block();
-    requireStored("change").changed();
+    Stored target = requireStored("change");
+    target.changed(target.order());
     return block;
   }
 
@@ -284,6 +320,16 @@ final class LazyVector extends Arithmetic {
     return (Number) Array.get(Fetching.toArray(expr(), Span.between(index, index + 1)), 0);
   }
 
+  private DistributedVector inOrderOfValue(String what, Work.Job<Block> job) {
+    List<Expr<Input>> keys = List.of(expr().key());
+    return Engine.make(
+        Engine.session(keys),
+        what,
+        type(),
+        new Recipe.Fixed(Input.unclaimed(keys), job, RowOrder.NONE),
+        keys);
+  }
+
   private DistributedVector window(String what, long from, long length) {
     return make(
         what,
@@ -306,7 +352,7 @@ final class LazyVector extends Arithmetic {
     return stored;
   }
 
-  private static DistributedVector make(
+  static DistributedVector make(
       String what, DataType type, Work.Job<Block> job, List<Expr<Input>> operands) {
     var recipe = new Recipe.Fixed(Input.unclaimed(operands), job);
     return Engine.make(Engine.session(operands), what, type, recipe, operands);

@@ -13,7 +13,9 @@ import io.lockstep.core.internal.vector.Block;
 import io.lockstep.core.internal.vector.Distribution;
 import io.lockstep.core.internal.vector.Scatter;
 import io.lockstep.core.internal.vector.Site;
+import io.lockstep.internal.RowOrder;
 import io.lockstep.internal.Session;
+import io.lockstep.internal.catalyst.SourceOrder;
 import java.util.Collection;
 import java.util.List;
 import java.util.Objects;
@@ -24,14 +26,20 @@ import org.jspecify.annotations.Nullable;
 /** The recipe of a vector from an RDD: load its partitions, then join each rank's into a block. */
 final class Loading<T> implements Recipe {
   private final Session session;
+  private final String name;
   private final RDD<T> source;
+  private final SourceOrder sourceOrder;
   private final PartLoader<T> loader;
   private final String description = "the rows of the vector from " + CallSite.find();
   private @Nullable Load<T, PartLoader.Summary> load;
   private @Nullable List<PartLoader.Summary> firstRead;
+  private @Nullable RowOrder order;
 
-  Loading(Session session, RDD<T> source, PartLoader<T> loader) {
+  Loading(
+      Session session, String what, RDD<T> source, SourceOrder sourceOrder, PartLoader<T> loader) {
     this.session = session;
+    this.name = Stored.describe(what);
+    this.sourceOrder = sourceOrder;
     this.source = source;
     this.loader = loader;
   }
@@ -44,6 +52,12 @@ final class Loading<T> implements Recipe {
     load = new Load<>(session.cluster(), description, source, loader);
     Account<PartLoader.Summary> account = load.account(layout, session.settings());
     check(account.summaries());
+    if (order == null) {
+      order =
+          loader.indexColumn() == null
+              ? RowOrder.loaded(name, sourceOrder)
+              : RowOrder.byIndex(name);
+    }
     Distribution loaded =
         Distribution.asLoaded(
             account.summaries().stream().mapToLong(PartLoader.Summary::count).toArray(),
@@ -85,6 +99,11 @@ final class Loading<T> implements Recipe {
   }
 
   @Override
+  public RowOrder order() {
+    return Objects.requireNonNull(order);
+  }
+
+  @Override
   public void finish() {
     if (load != null) {
       load.freeLater();
@@ -98,7 +117,7 @@ final class Loading<T> implements Recipe {
     List<PartLoader.Summary> read = loader.indexColumn() == null ? parts : List.of(all);
     if (firstRead != null && !firstRead.equals(read)) {
       throw new LockstepException(
-          "Cannot load %s again: its source now has other rows. Make it anew, from a source that reads the same each time, such as a file or a checkpoint."
+          "Cannot load %s again: its source now has other rows, or the same in another order. Make it anew, by an index column or from a source that reads the same each time, such as a file or a checkpoint."
               .formatted(description));
     }
     firstRead = read;

@@ -9,23 +9,27 @@ import io.lockstep.core.Placement;
 import io.lockstep.core.internal.memory.MemoryPool;
 import java.io.Serializable;
 import java.util.Iterator;
+import java.util.List;
 import java.util.SplittableRandom;
 import org.apache.spark.TaskContext;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Reads one partition's values, and their indices if there are any. Values that are yet to be put
- * in order wait on the host.
- *
- * @param subject what errors call the values
+ * in order wait on the host. The values of several columns are stored row after row.
  */
 record PartLoader<T>(
-    String subject, DataType type, Field<T> value, @Nullable String indexColumn, Field<T> index)
+    DataType type, List<Column<T>> fields, @Nullable String indexColumn, Field<T> index)
     implements Loader<T, PartLoader.Summary> {
   /** A row's number as the bits of its type; null if it has none. */
   interface Field<T> extends Serializable {
     @Nullable Long word(T row);
   }
+
+  /**
+   * @param subject what errors call the values
+   */
+  record Column<T>(String subject, Field<T> value) implements Serializable {}
 
   /**
    * The checksum is a sum over the rows, so that of indexed rows does not depend on their order.
@@ -70,25 +74,27 @@ record PartLoader<T>(
     long checksum = 0;
     long least = Long.MAX_VALUE;
     long greatest = Long.MIN_VALUE;
-    for (; rows.hasNext(); count++) {
+    for (long number = 0; rows.hasNext(); number++) {
       T row = rows.next();
-      Long word = value.word(row);
-      if (word == null) {
-        throw nullAt(subject, count);
-      }
-      long place = count;
-      if (indexColumn != null) {
-        Long given = index.word(row);
-        if (given == null) {
-          throw nullAt("Column '%s'".formatted(indexColumn), count);
+      for (int i = 0; i < fields.size(); i++) {
+        Long word = fields.get(i).value().word(row);
+        if (word == null) {
+          throw nullAt(fields.get(i).subject(), number);
         }
-        place = given;
-        columns.indices().add(place);
+        long place = count++;
+        if (indexColumn != null) {
+          Long given = index.word(row);
+          if (given == null) {
+            throw nullAt("Column '%s'".formatted(indexColumn), number);
+          }
+          place = given;
+          columns.indices().add(place);
+        }
+        columns.values().add(word);
+        checksum += hash(word + hash(place));
+        least = Math.min(least, place);
+        greatest = Math.max(greatest, place);
       }
-      columns.values().add(word);
-      checksum += hash(word + hash(place));
-      least = Math.min(least, place);
-      greatest = Math.max(greatest, place);
       task.killTaskIfInterrupted();
     }
     columns.values().finish();

@@ -161,11 +161,7 @@ public final class Query<T> {
             .with(Op.DIVIDE, high - low)
             .cast(DataType.INT64)
             .with(Op.MIN, bins - 1);
-    return of(
-        "histogram",
-        bin.where(inside, bin.beside(-1)),
-        new Fold(Fold.Kind.COUNTS, bins),
-        words -> words);
+    return of("histogram", bin.where(inside, -1), new Fold(Fold.Kind.COUNTS, bins), words -> words);
   }
 
   private static Expr<Input> doubles(DistributedVector x) {

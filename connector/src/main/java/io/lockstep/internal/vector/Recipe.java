@@ -3,6 +3,7 @@ package io.lockstep.internal.vector;
 import io.lockstep.barrier.internal.plan.Layout;
 import io.lockstep.core.internal.vector.Block;
 import io.lockstep.core.internal.vector.Expr;
+import io.lockstep.internal.RowOrder;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -16,6 +17,19 @@ interface Recipe {
   /** The job for these ranks. Inside a rank's function there is no layout. */
   Work.Job<Block> prepare(@Nullable Layout layout);
 
+  /** Called when the blocks have been made, for their order. */
+  RowOrder order();
+
+  /**
+   * Learns that another vector's lineage keeps this recipe, and so perhaps long after it is closed.
+   */
+  default void retain() {}
+
+  /** Whether it calls a user's function, which need not give the same values again. */
+  default boolean callsUser() {
+    return operands().stream().anyMatch(expr -> expr.program().needsHost());
+  }
+
   /** Frees what {@link #prepare} needed. */
   default void finish() {}
 
@@ -24,7 +38,12 @@ interface Recipe {
   }
 
   /** A recipe that is the same for any ranks. */
-  record Fixed(List<Expr<Input>> operands, Work.Job<Block> job) implements Recipe {
+  record Fixed(List<Expr<Input>> operands, Work.Job<Block> job, RowOrder order) implements Recipe {
+    /** One whose result has the order of its operands. */
+    Fixed(List<Expr<Input>> operands, Work.Job<Block> job) {
+      this(operands, job, Input.order(operands));
+    }
+
     @Override
     public Work.Job<Block> prepare(@Nullable Layout layout) {
       return job;

@@ -3,14 +3,15 @@ package io.lockstep.internal.vector;
 import io.lockstep.DistributedVector;
 import io.lockstep.core.DataType;
 import io.lockstep.core.internal.memory.Region;
+import io.lockstep.core.internal.vector.Algorithms;
 import io.lockstep.core.internal.vector.Block;
-import io.lockstep.core.internal.vector.Distribution;
 import io.lockstep.core.internal.vector.Expr;
 import io.lockstep.core.internal.vector.Op;
-import io.lockstep.core.internal.vector.Site;
 import io.lockstep.internal.Session;
 import io.lockstep.internal.catalyst.IndexedRows;
+import io.lockstep.internal.catalyst.SourceOrder;
 import java.lang.reflect.Array;
+import java.util.ArrayList;
 import java.util.List;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.sql.Dataset;
@@ -20,54 +21,52 @@ import org.jspecify.annotations.Nullable;
 /** The ways to a vector from data that is not on the ranks yet. */
 public record Sources(Session session) {
   public DistributedVector column(Dataset<?> data, String column, @Nullable String indexColumn) {
-    session.checkOwns(data.sparkSession().sparkContext());
-    IndexedRows.Source source = IndexedRows.read(data, column, indexColumn);
-    String subject = "Column '%s'".formatted(column);
-    DataType type = source.type();
-    var loader =
-        new PartLoader<InternalRow>(
-            subject,
-            type,
-            row -> row.isNullAt(0) ? null : IndexedRows.word(row, type),
-            indexColumn,
-            row -> row.isNullAt(1) ? null : row.getLong(1));
-    return make(column, type, new Loading<>(session, source.rows(), loader));
+    IndexedRows.Source source = read(data, List.of(column), indexColumn);
+    return load(column, source, List.of(column), source.types().get(0), indexColumn);
+  }
+
+  /** Loads the rows as one vector of words, row after row, and takes each column out of that. */
+  public List<DistributedVector> columns(Dataset<?> data, List<String> columns) {
+    if (columns.isEmpty()) {
+      throw new IllegalArgumentException(
+          "The list of columns is empty. Name at least one numeric column.");
+    }
+    IndexedRows.Source source = read(data, columns, null);
+    int count = columns.size();
+    List<DistributedVector> vectors = new ArrayList<>();
+    try (DistributedVector words =
+        load(String.join(", ", columns), source, columns, DataType.INT64, null)) {
+      for (DataType type : source.types()) {
+        int column = vectors.size();
+        vectors.add(
+            LazyVector.make(
+                columns.get(column),
+                type,
+                work -> Algorithms.field(work.first(), column, count, type),
+                List.of(LazyVector.exprOf(words))));
+      }
+      return List.copyOf(vectors);
+    } catch (RuntimeException e) {
+      vectors.forEach(DistributedVector::close);
+      throw e;
+    }
   }
 
   public <N extends Number> DistributedVector rdd(JavaRDD<N> data, DataType type) {
     session.checkOwns(data.context());
     Limits.checkType(type);
-    var loader =
-        new PartLoader<N>(
-            "The RDD",
-            type,
-            value -> value == null ? null : word(value, type),
-            null,
-            value -> null);
-    return make("RDD " + data.id(), type, new Loading<>(session, data.rdd(), loader));
+    var values =
+        new PartLoader.Column<N>("The RDD", value -> value == null ? null : word(value, type));
+    var loader = new PartLoader<N>(type, List.of(values), null, value -> null);
+    String name = "RDD " + data.id();
+    return make(
+        name, type, new Loading<>(session, name, data.rdd(), SourceOrder.of(data.rdd()), loader));
   }
 
   /** Takes over a primitive array. */
   public DistributedVector array(Object array) {
-    DataType type = Region.of(array).type();
-    int length = Array.getLength(array);
-    Limits.checkLocal(length, "Load it from a DataFrame or an RDD.");
-    return generate(
-        "array",
-        type,
-        work -> {
-          Site site = work.site();
-          return site.make(
-              site.blocks(length),
-              type,
-              site.comm().placement(),
-              block ->
-                  Region.of(array)
-                      .slice(
-                          Distribution.start(length, site.comm().size(), site.rank()),
-                          block.values().length())
-                      .copyTo(block.region()));
-        });
+    Limits.checkLocal(Array.getLength(array), "Load it from a DataFrame or an RDD.");
+    return make("array", Region.of(array).type(), ArrayRecipe.of(session, array));
   }
 
   public DistributedVector full(long length, Number value) {
@@ -75,9 +74,7 @@ public record Sources(Session session) {
     DataType type =
         value instanceof Float
             ? DataType.FLOAT32
-            : value instanceof Long
-                ? DataType.INT64
-                : Expr.<String>scalar(0, DataType.INT32).beside(value).type();
+            : Expr.<String>scalar(0, DataType.INT32).beside(value).type();
     return generate(
         "full", type, work -> work.site().generate(length, index -> Expr.scalar(value, type)));
   }
@@ -105,6 +102,33 @@ public record Sources(Session session) {
         "normal",
         DataType.FLOAT64,
         work -> work.site().generate(length, index -> boxMuller(index, seed)));
+  }
+
+  private IndexedRows.Source read(
+      Dataset<?> data, List<String> columns, @Nullable String indexColumn) {
+    session.checkOwns(data.sparkSession().sparkContext());
+    return IndexedRows.read(data, columns, indexColumn);
+  }
+
+  private DistributedVector load(
+      String name,
+      IndexedRows.Source source,
+      List<String> columns,
+      DataType type,
+      @Nullable String indexColumn) {
+    List<PartLoader.Column<InternalRow>> fields = new ArrayList<>();
+    for (DataType each : source.types()) {
+      int at = fields.size();
+      fields.add(
+          new PartLoader.Column<>(
+              "Column '%s'".formatted(columns.get(at)),
+              row -> row.isNullAt(at) ? null : IndexedRows.word(row, at, each)));
+    }
+    int last = fields.size();
+    var loader =
+        new PartLoader<InternalRow>(
+            type, fields, indexColumn, row -> row.isNullAt(last) ? null : row.getLong(last));
+    return make(name, type, new Loading<>(session, name, source.rows(), source.order(), loader));
   }
 
   private static Expr<String> boxMuller(Expr<String> index, long seed) {

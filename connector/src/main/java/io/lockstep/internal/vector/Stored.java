@@ -8,6 +8,7 @@ import io.lockstep.core.internal.util.CallSite;
 import io.lockstep.core.internal.vector.Block;
 import io.lockstep.core.internal.vector.Distribution;
 import io.lockstep.core.internal.vector.Expr;
+import io.lockstep.internal.RowOrder;
 import io.lockstep.internal.Session;
 import io.lockstep.internal.run.Captured;
 import io.lockstep.internal.run.Captures;
@@ -17,8 +18,8 @@ import java.io.Serializable;
 import java.lang.ref.WeakReference;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
-import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
@@ -27,12 +28,16 @@ import org.jspecify.annotations.Nullable;
  * A vector that has blocks, or knows how to make them. On the driver it is thread-safe. Inside a
  * rank's function it has no session: it is a copy of a captured one, or was made there.
  */
-final class Stored implements Captured, Serializable {
+final class Stored implements Captured, RowOrder.Dependent, Serializable {
   private static final long serialVersionUID = 1L;
   private static final AtomicLong SERIALS = new AtomicLong();
 
+  /** The most steps that one lineage keeps on the heap. */
+  static final int MAX_DEPTH = 10_000;
+
   /** The ranks that hold the blocks, as the driver knows them. */
-  record Residence(long owner, List<Long> tokens, Distribution distribution, Placement placement)
+  record Residence(
+      long owner, List<Long> tokens, Distribution distribution, Placement placement, long checksum)
       implements Serializable {}
 
   private final transient @Nullable Session session;
@@ -49,6 +54,9 @@ final class Stored implements Captured, Serializable {
   private transient Address.@Nullable Held held;
   private Address.@Nullable OnShelf captured;
   private @Nullable Extent extent;
+  private RowOrder order = RowOrder.NONE;
+  private transient @Nullable Long checksum;
+  private transient int depth;
   private long version;
   private boolean closed;
   private transient WeakReference<Object> claim = new WeakReference<>(null);
@@ -67,12 +75,16 @@ final class Stored implements Captured, Serializable {
     this.type = type;
     this.intermediate = intermediate;
     this.recipe = recipe;
+    for (Input input : inputs()) depth = Math.max(depth, input.stored().retain() + 1);
   }
 
   /** A vector with no blocks yet, named for the user's line that asked for it. */
   static Stored of(@Nullable Session session, String what, DataType type, @Nullable Recipe recipe) {
-    return new Stored(
-        session, "the vector '%s' from %s".formatted(what, CallSite.find()), type, false, recipe);
+    return new Stored(session, describe(what), type, false, recipe);
+  }
+
+  static String describe(String what) {
+    return "the vector '%s' from %s".formatted(what, CallSite.find());
   }
 
   /** An expression of one step, which stands for a long one and keeps its operands. */
@@ -85,7 +97,8 @@ final class Stored implements Captured, Serializable {
         new Stored(
             session, "the long expression from " + CallSite.find(), expr.type(), true, recipe);
     stored.extent = Extent.of(expr);
-    return stored.claimedBy(expr.sources());
+    stored.order = recipe.order();
+    return stored.claimedBy(expr);
   }
 
   @Nullable Session sessionIfOnDriver() {
@@ -112,6 +125,38 @@ final class Stored implements Captured, Serializable {
 
   synchronized Extent extent() {
     return Objects.requireNonNull(extent);
+  }
+
+  @Override
+  public synchronized RowOrder order() {
+    return order;
+  }
+
+  @Override
+  public synchronized boolean isOpen() {
+    return !closed && !claim.refersTo(null);
+  }
+
+  /**
+   * Takes the order of blocks that have just been made, and ends a lineage that has grown too long.
+   */
+  synchronized void built(RowOrder made) {
+    setOrder(made);
+    if (depth > MAX_DEPTH && !intermediate) {
+      recipe = null;
+      depth = 0;
+    }
+  }
+
+  /** Notes the first values' checksum, and refuses others. */
+  synchronized void checkSameValues(long built) {
+    if (checksum != null && checksum != built) {
+      throw new LockstepException(
+          ("Cannot rebuild %s: the function given to map now gives other values. Use only functions that give the same values each time, with uniform or normal for random ones,"
+                  + " or write the result to Parquet and read that.")
+              .formatted(name));
+    }
+    checksum = built;
   }
 
   synchronized long version() {
@@ -146,9 +191,12 @@ final class Stored implements Captured, Serializable {
   synchronized Recipe recipe() {
     if (recipe == null) {
       throw new LockstepException(
-          ("Cannot rebuild %s, whose blocks are gone: it was changed in place, so its source no longer gives its values."
-                  + " Make it again. To survive the loss of an executor, write it to Parquet and read that.")
-              .formatted(name));
+          "Cannot rebuild %s, whose blocks are gone: %s. Make it again. To survive the loss of an executor, write it to Parquet and read that."
+              .formatted(
+                  name,
+                  version > 0
+                      ? "it was changed in place, so its source no longer gives its values"
+                      : "it took more than %,d steps, which were not kept".formatted(MAX_DEPTH)));
     }
     return recipe;
   }
@@ -204,14 +252,16 @@ final class Stored implements Captured, Serializable {
   }
 
   /** Records a change in place: before it, on a rank, and after it, on the driver. */
-  synchronized void changed() {
+  synchronized void changed(RowOrder values) {
     if (captured != null) {
       RankScope scope = RankScope.current();
       address().find(scope.rank()).version = captured.version() + 1;
-      scope.changed(captured.owner());
+      scope.changed(captured.owner(), values);
     }
     version++;
     recipe = null;
+    depth = 0;
+    setOrder(values);
   }
 
   synchronized void addReader(CompletableFuture<?> reader) {
@@ -236,9 +286,10 @@ final class Stored implements Captured, Serializable {
   }
 
   @Override
-  public synchronized void afterRun(Set<Long> changedOwners) {
-    if (residence != null && changedOwners.contains(residence.owner())) {
-      changed();
+  public synchronized void afterRun(Map<Long, RowOrder> changedOwners) {
+    RowOrder values = residence == null ? null : changedOwners.get(residence.owner());
+    if (values != null) {
+      changed(values);
     }
   }
 
@@ -285,6 +336,22 @@ final class Stored implements Captured, Serializable {
     return name;
   }
 
+  /** Becomes part of another vector's lineage, and says how many steps lie behind this one. */
+  private synchronized int retain() {
+    if (recipe != null) {
+      recipe.retain();
+    }
+    return depth;
+  }
+
+  private void setOrder(RowOrder values) {
+    if (session != null && !intermediate) {
+      order.removeDependent(this);
+      values.addDependent(this);
+    }
+    order = values;
+  }
+
   private void setExtent(Extent built) {
     unwanted = closed;
     if (extent != null && extent.length() != built.length()) {
@@ -321,6 +388,7 @@ final class Stored implements Captured, Serializable {
     copy.captured =
         residence == null ? null : new Address.OnShelf(residence.owner(), version, name);
     copy.extent = extent;
+    copy.order = order;
     copy.version = version;
     copy.closed = closed;
     return copy;

@@ -12,10 +12,10 @@ import io.lockstep.core.internal.vector.Distribution;
 import io.lockstep.core.internal.vector.Expr;
 import io.lockstep.core.internal.vector.Formula;
 import io.lockstep.core.internal.vector.Site;
+import io.lockstep.internal.RowOrder;
 import io.lockstep.internal.Session;
 import io.lockstep.internal.run.RankScope;
 import java.io.Serializable;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -26,6 +26,12 @@ public final class Vectors {
   public interface Maker {
     /** The operands are on these ranks, even if they have been closed since the first call. */
     RankJob<Block> prepare(Layout layout, List<Operand> operands);
+
+    /** Called when the blocks have been made, for their order. */
+    RowOrder order();
+
+    /** Learns that another vector's lineage keeps this maker. */
+    default void retain() {}
 
     /** Frees what {@link #prepare} needed, once the blocks are made or have failed. */
     default void finish() {}
@@ -59,6 +65,10 @@ public final class Vectors {
 
   private Vectors() {}
 
+  public static RowOrder order(DistributedVector vector) {
+    return Input.order(List.of(LazyVector.exprOf(vector)));
+  }
+
   public static Site site(Rank rank, Communicator comm) {
     return new Site(comm, rank.memory(), rank.cores(), "a vector");
   }
@@ -70,7 +80,12 @@ public final class Vectors {
    */
   public static DistributedVector make(
       Session session, String what, DataType type, Maker maker, DistributedVector... operands) {
-    List<Expr<Input>> claimed = Arrays.stream(operands).map(LazyVector::exprOf).toList();
+    return LazyVector.withMapsStored(
+        List.of(operands), claimed -> make(session, what, type, maker, claimed));
+  }
+
+  private static DistributedVector make(
+      Session session, String what, DataType type, Maker maker, List<Expr<Input>> claimed) {
     List<Expr<Input>> exprs = Input.unclaimed(claimed);
     var recipe =
         new Recipe() {
@@ -87,6 +102,16 @@ public final class Vectors {
           }
 
           @Override
+          public RowOrder order() {
+            return maker.order();
+          }
+
+          @Override
+          public void retain() {
+            maker.retain();
+          }
+
+          @Override
           public void finish() {
             maker.finish();
           }
@@ -96,9 +121,10 @@ public final class Vectors {
   }
 
   /** Inside a rank's function: the vector that takes over this rank's block. */
-  public static DistributedVector adopt(String what, Block block) {
+  public static DistributedVector adopt(String what, Block block, RowOrder order) {
     Stored stored = Stored.of(null, what, block.values().type(), null);
     stored.settle(block);
+    stored.built(order);
     return new LazyVector(stored);
   }
 

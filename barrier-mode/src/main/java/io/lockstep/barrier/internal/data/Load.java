@@ -117,7 +117,7 @@ public final class Load<T, S extends Serializable> {
     Receipt<S> receipt = (Receipt<S>) any;
     Receipt<S> before = receipts.get(partition);
     if (before != null && !before.summary().equals(receipt.summary())) {
-      throw new LockstepException(
+      throw new SourceChangedException(
           ("Cannot rebuild %s after the loss of a rank: partition %d of its source now has other rows. Load it again, from a"
                   + " source that reads the same each time, such as a file or a checkpoint.")
               .formatted(description, partition));

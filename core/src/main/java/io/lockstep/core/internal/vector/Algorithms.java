@@ -2,8 +2,10 @@ package io.lockstep.core.internal.vector;
 
 import io.lockstep.core.Communicator;
 import io.lockstep.core.DataType;
+import io.lockstep.core.LockstepException;
 import io.lockstep.core.Placement;
 import io.lockstep.core.ReduceOp;
+import io.lockstep.core.internal.memory.Region;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -81,6 +83,64 @@ public final class Algorithms {
     try (kept) {
       return of(site, kept).compute(site.blocks(kept.distribution().length()), placement);
     }
+  }
+
+  /**
+   * One field of records that lie end to end, as longs that each hold a value's bits in their low
+   * end.
+   */
+  public static Block field(Formula records, int field, int fields, DataType type) {
+    Site site = records.site();
+    Placement placement = records.placement();
+    Distribution rows = records.distribution().scaled(index -> (index + fields - 1) / fields);
+    int cells = Long.BYTES / type.bytes();
+    try (Block words = records.open(rows.scaled(index -> index * fields), placement)) {
+      return site.make(
+          rows,
+          type,
+          placement,
+          result -> {
+            if (!result.region().isEmpty()) {
+              Region from = words.region().as(type).piece((long) field * cells, Long.MAX_VALUE);
+              site.kernels(placement)
+                  .copy(from, fields * cells, result.region(), 1, result.region().length());
+            }
+          });
+    }
+  }
+
+  /** A hash of every value with its index, which is the same in any layout and on any ranks. */
+  public static long checksum(Site site, Block block) {
+    Region rest = block.region();
+    long sum = 0;
+    for (Span span : block.distribution().spans().get(site.rank())) {
+      Expr<String> index =
+          Expr.<String>index(0).with(Op.MULTIPLY, span.stride()).with(Op.ADD, span.first());
+      Expr<String> hash =
+          Expr.input("values", rest.type())
+              .wide()
+              .key()
+              .with(Op.ADD, index.uniform(1).key())
+              .uniform(2)
+              .key();
+      sum +=
+          site.kernels(rest.placement())
+              .fold(
+                  hash.program(),
+                  List.of(rest.slice(0, span.count())),
+                  span.count(),
+                  Fold.LONG_SUM)[0];
+      rest = rest.piece(span.count(), Long.MAX_VALUE);
+    }
+    long[] sums = site.comm().allGather(new long[] {sum});
+    if (block.distribution().kind() != Distribution.Kind.REPLICATED) {
+      return Arrays.stream(sums).sum();
+    } else if (Arrays.stream(sums).distinct().count() > 1) {
+      throw new LockstepException(
+          "The copies of %s differ: the function given to map gave other values on another rank. Apply it in the BLOCK layout, and redistribute the result."
+              .formatted(site.name()));
+    }
+    return sum;
   }
 
   /** The formula that is just this block. */

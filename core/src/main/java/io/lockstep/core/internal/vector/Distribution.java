@@ -4,6 +4,7 @@ import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.IntFunction;
+import java.util.function.LongUnaryOperator;
 import java.util.stream.IntStream;
 
 /**
@@ -55,6 +56,24 @@ public record Distribution(Kind kind, long length, List<List<Span>> spans) imple
   /** Where a rank's block starts in the block layout. The first blocks are the longer ones. */
   public static long start(long length, int ranks, int rank) {
     return length / ranks * rank + Math.min(rank, length % ranks);
+  }
+
+  /** The same runs of consecutive elements, with each bound moved by a rising function. */
+  Distribution scaled(LongUnaryOperator bound) {
+    return new Distribution(
+        kind,
+        bound.applyAsLong(length),
+        spans.stream()
+            .map(
+                own ->
+                    own.stream()
+                        .map(
+                            span ->
+                                Span.between(
+                                    bound.applyAsLong(span.first()),
+                                    bound.applyAsLong(span.first() + span.count())))
+                        .toList())
+            .toList());
   }
 
   public long count(int rank) {

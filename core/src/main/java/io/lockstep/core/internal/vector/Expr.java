@@ -77,17 +77,14 @@ public final class Expr<S extends Serializable> implements Serializable {
     return type;
   }
 
-  /** A scalar to go with this: as in NumPy, it takes this type wherever that can stand for it. */
+  /** A scalar to go with this. It takes this type only if that loses nothing of it. */
   public Expr<S> beside(Number value) {
     if (type.isFloatingPoint()) {
+      return scalar(value, value.floatValue() == value.doubleValue() ? type : FLOAT64);
+    } else if (value instanceof Integer || value instanceof Short || value instanceof Byte) {
       return scalar(value, type);
-    } else if (value instanceof Long
-        || value instanceof Integer
-        || value instanceof Short
-        || value instanceof Byte) {
-      return scalar(value, value.longValue() == value.intValue() ? type : INT64);
     }
-    return scalar(value, FLOAT64);
+    return scalar(value, value instanceof Long ? INT64 : FLOAT64);
   }
 
   public Expr<S> cast(DataType target) {
@@ -110,8 +107,10 @@ public final class Expr<S extends Serializable> implements Serializable {
     return rounds ? this : cast(FLOAT64).apply(function);
   }
 
+  /** Floats stay floats: only the result is rounded, never the scalar. */
   public Expr<S> with(Op operator, Number other) {
-    return with(operator, beside(other));
+    Expr<S> result = with(operator, beside(other));
+    return type == FLOAT32 && result.type == FLOAT64 ? result.cast(FLOAT32) : result;
   }
 
   public Expr<S> with(Op operator, Expr<S> other) {
@@ -139,6 +138,10 @@ public final class Expr<S extends Serializable> implements Serializable {
     DataType common = promoted(type, other.type);
     Expr<S> mask = condition.type.isFloatingPoint() ? condition.truth() : condition;
     return new Expr<>(Op.WHERE, common, List.of(mask, cast(common), other.cast(common)));
+  }
+
+  public Expr<S> where(Expr<S> condition, Number other) {
+    return where(condition, type == FLOAT32 ? scalar(other, type) : beside(other));
   }
 
   public Expr<S> map(Program.Lambda function) {

@@ -18,7 +18,10 @@ public record Fold(Kind kind, int words) implements Serializable {
     SUM,
     /** The sum of longs. */
     LONG_SUM,
-    /** Of doubles: the count, the mean, and the sum of squared deviations. */
+    /**
+     * Of doubles: the count, the mean less the origin, the sum of squared deviations, and the
+     * origin. That is one of the values, so a large mean takes no digits from the deviations.
+     */
     MOMENTS,
     /** The least long, and the first index that has it. */
     LEAST,
@@ -28,7 +31,7 @@ public record Fold(Kind kind, int words) implements Serializable {
 
   public static final Fold SUM = new Fold(Kind.SUM, 1);
   public static final Fold LONG_SUM = new Fold(Kind.LONG_SUM, 1);
-  public static final Fold MOMENTS = new Fold(Kind.MOMENTS, 3);
+  public static final Fold MOMENTS = new Fold(Kind.MOMENTS, 4);
   public static final Fold LEAST = new Fold(Kind.LEAST, 2);
 
   /** The index in {@link #LEAST} of no elements. */
@@ -51,7 +54,11 @@ public record Fold(Kind kind, int words) implements Serializable {
       case LONG_SUM, COUNTS -> Arrays.setAll(total, i -> total[i] + more[at + i]);
       case MOMENTS ->
           mergeMoments(
-              total, more[at], longBitsToDouble(more[at + 1]), longBitsToDouble(more[at + 2]));
+              total,
+              more[at],
+              longBitsToDouble(more[at + 1]),
+              longBitsToDouble(more[at + 2]),
+              longBitsToDouble(more[at + 3]));
       case LEAST -> {
         if (more[at] < total[0] || (more[at] == total[0] && more[at + 1] < total[1])) {
           System.arraycopy(more, at, total, 0, 2);
@@ -60,12 +67,16 @@ public record Fold(Kind kind, int words) implements Serializable {
     }
   }
 
-  static void mergeMoments(long[] total, long count, double mean, double deviations) {
+  static void mergeMoments(
+      long[] total, long count, double mean, double deviations, double origin) {
     if (count == 0) {
       return;
     }
+    if (total[0] == 0) {
+      total[3] = doubleToRawLongBits(origin);
+    }
     double share = (double) count / (total[0] + count);
-    double gap = mean - longBitsToDouble(total[1]);
+    double gap = (origin - longBitsToDouble(total[3])) + (mean - longBitsToDouble(total[1]));
     total[2] =
         doubleToRawLongBits(
             longBitsToDouble(total[2]) + deviations + gap * (gap * (share * total[0])));

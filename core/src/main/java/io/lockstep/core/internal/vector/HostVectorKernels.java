@@ -130,17 +130,21 @@ public final class HostVectorKernels implements VectorKernels {
     switch (fold.kind()) {
       case SUM ->
           words[0] =
-              Double.doubleToRawLongBits(Double.longBitsToDouble(words[0]) + sum(doubles, n));
+              Double.doubleToRawLongBits(Double.longBitsToDouble(words[0]) + sum(doubles, n, 0));
       case LONG_SUM -> {
         long sum = 0;
         for (int i = 0; i < n; i++) sum += longs[i];
         words[0] += sum;
       }
       case MOMENTS -> {
-        double mean = sum(doubles, n) / n;
+        double origin = doubles[0];
+        double mean = sum(doubles, n, origin) / n;
         double deviations = 0;
-        for (int i = 0; i < n; i++) deviations += (doubles[i] - mean) * (doubles[i] - mean);
-        Fold.mergeMoments(words, n, mean, deviations);
+        for (int i = 0; i < n; i++) {
+          double deviation = doubles[i] - origin - mean;
+          deviations += deviation * deviation;
+        }
+        Fold.mergeMoments(words, n, mean, deviations, origin);
       }
       case LEAST -> {
         int least = 0;
@@ -154,20 +158,20 @@ public final class HostVectorKernels implements VectorKernels {
   }
 
   /** Eight sums at once, since each addition must wait for the one before it. */
-  private static double sum(double[] v, int n) {
+  private static double sum(double[] v, int n, double origin) {
     double a = 0, b = 0, c = 0, d = 0, e = 0, f = 0, g = 0, h = 0;
     int i = 0;
     for (; i < n - 7; i += 8) {
-      a += v[i];
-      b += v[i + 1];
-      c += v[i + 2];
-      d += v[i + 3];
-      e += v[i + 4];
-      f += v[i + 5];
-      g += v[i + 6];
-      h += v[i + 7];
+      a += v[i] - origin;
+      b += v[i + 1] - origin;
+      c += v[i + 2] - origin;
+      d += v[i + 3] - origin;
+      e += v[i + 4] - origin;
+      f += v[i + 5] - origin;
+      g += v[i + 6] - origin;
+      h += v[i + 7] - origin;
     }
-    for (; i < n; i++) a += v[i];
+    for (; i < n; i++) a += v[i] - origin;
     return ((a + b) + (c + d)) + ((e + f) + (g + h));
   }
 }

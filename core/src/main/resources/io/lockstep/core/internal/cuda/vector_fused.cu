@@ -116,21 +116,21 @@ INLINE Words of_thread(i64 n PARAMETERS) {
   return w;
 }
 #else
-struct Words { i64 count; double mean, deviations; };
+struct Words { i64 count; double mean, deviations, origin; };
 INLINE Words merge(Words a, Words b) {
   if (b.count == 0) return a;
-  double share = (double)b.count / (a.count + b.count), gap = b.mean - a.mean;
-  return {a.count + b.count, a.mean + gap * share,
-          a.deviations + b.deviations + gap * (gap * (share * a.count))};
+  if (a.count == 0) return b;
+  double share = (double)b.count / (a.count + b.count), gap = (b.origin - a.origin) + (b.mean - a.mean);
+  return {a.count + b.count, a.mean + gap * share, a.deviations + b.deviations + gap * (gap * (share * a.count)), a.origin};
 }
 // Measuring from the thread's first value keeps a large mean out of the squares.
 INLINE Words of_thread(i64 n PARAMETERS) {
-  if (thread_index() >= n) return {0, 0, 0};
+  if (thread_index() >= n) return {0, 0, 0, 0};
   double origin = value(thread_index() ARGUMENTS), sum = 0, squares = 0;
   i64 count = 0;
   for_each([&](i64, double v) { count++, sum += v - origin, squares += (v - origin) * (v - origin); },
            n ARGUMENTS);
-  return {count, origin + sum / count, java_max(0.0, squares - sum * (sum / count))};
+  return {count, sum / count, java_max(0.0, squares - sum * (sum / count)), origin};
 }
 #endif
 

@@ -179,7 +179,7 @@ public interface VectorKernelsContract extends KernelsUnderTest {
     double deviations =
         Arrays.stream(x).mapToDouble(each -> Math.pow(each - plain.getAverage(), 2)).sum();
     assertThat(moments[0]).isEqualTo(length);
-    assertThat(Double.longBitsToDouble(moments[1]))
+    assertThat(Double.longBitsToDouble(moments[1]) + Double.longBitsToDouble(moments[3]))
         .isCloseTo(length == 0 ? 0 : 1e9 + plain.getAverage(), within(1e-5));
     assertThat(Double.longBitsToDouble(moments[2]))
         .isCloseTo(deviations, within(1e-9 * deviations));
