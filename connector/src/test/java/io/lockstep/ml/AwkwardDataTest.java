@@ -87,6 +87,17 @@ class AwkwardDataTest {
   }
 
   @Test
+  void weightsMayBeHugeUnlessTheirSumsOverflow() {
+    Dataset<Row> line = table(row(1, 1e200, 0), row(3, 1e200, 1), row(5, 1e200, 2));
+    assertClose(
+        new LinearRegression().setWeightCol("weight").fit(line).coefficients().toArray(), row(2));
+    refuses(
+        new KMeans().setWeightCol("weight"),
+        table(row(0, 1e300, 1e15, 1), row(0, 1e300, 1e15, 2)),
+        "overflow");
+  }
+
+  @Test
   void badWeightsAreNamed() {
     for (Estimator<?> estimator : estimators().subList(0, 3)) {
       refuses(estimator, table(row(0, 1, 1), row(1, -2, 3)), "'weight' is -2.0 in row 1");

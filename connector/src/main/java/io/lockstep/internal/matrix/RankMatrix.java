@@ -14,6 +14,7 @@ import io.lockstep.core.internal.block.Segment;
 import io.lockstep.core.internal.block.SegmentMover;
 import io.lockstep.core.internal.block.Tile;
 import io.lockstep.core.internal.block.TileReader;
+import io.lockstep.core.internal.block.Triangle;
 import io.lockstep.core.internal.memory.Allocation;
 import io.lockstep.core.internal.memory.ManagedBuffer;
 import io.lockstep.core.internal.memory.Region;
@@ -47,21 +48,22 @@ public final class RankMatrix {
   }
 
   public double[][] gram() {
-    return rows.whileReading(() -> secondMoments().gram(info.width()));
+    return rows.whileReading(() -> secondMoments().gram(info.width())).toSquare();
   }
 
   public double[][] covariance() {
-    return rows.whileReading(() -> secondMoments().covariance(measure(Measure.ALL)));
+    return rows.whileReading(() -> secondMoments().covariance(measure(Measure.ALL))).toSquare();
   }
 
   public double[][] correlation() {
-    return rows.whileReading(() -> secondMoments().correlation(measure(Measure.ALL)));
+    return rows.whileReading(() -> secondMoments().correlation(measure(Measure.ALL))).toSquare();
   }
 
   /** As {@link SecondMoments#scatter}, with a weight for each of this rank's rows. */
-  public double[][] scatter(double[] means, double[] deviations, double total, Region weights) {
+  public Triangle scatter(
+      double[] means, double[] remainders, double[] deviations, double total, Region weights) {
     return rows.whileReading(
-        () -> secondMoments().scatter(means, deviations, total, bySegment(weights)));
+        () -> secondMoments().scatter(means, remainders, deviations, total, bySegment(weights)));
   }
 
   public MatrixBlock block() {

@@ -12,6 +12,7 @@ import io.lockstep.core.internal.memory.MemoryPool;
 import io.lockstep.core.internal.memory.Region;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.BitSet;
 import java.util.List;
 import java.util.SplittableRandom;
 import org.apache.spark.ml.linalg.SparseVector;
@@ -33,10 +34,8 @@ record Candidates(List<Vector> points, double[] weights, boolean cosine) {
     try (var kernels =
         new HostTrainingKernels(
             rank.cores(), new Examples(segments, start.width, Region.of(weights)))) {
-      Region nearest = Region.of(new int[weights.length]);
-      return Lloyd.run(
-              start, centers -> kernels.assign(centers, nearest), MAX_ITER, 0, Progress.SILENT)
-          .centers();
+      var passes = new Lloyd.Passes(kernels, Region.of(new int[weights.length]), sums -> {});
+      return Lloyd.run(start, passes, MAX_ITER, 0, Progress.SILENT).centers();
     } finally {
       segments.forEach(Segment::close);
     }
@@ -49,18 +48,20 @@ record Candidates(List<Vector> points, double[] weights, boolean cosine) {
     List<Vector> chosen = new ArrayList<>();
     double[] costs = new double[weights.length];
     Arrays.fill(costs, Double.POSITIVE_INFINITY);
+    var taken = new BitSet();
     while (chosen.size() < k) {
-      Vector best = points.get(draw(chosen.isEmpty() ? weights : costs, random));
-      double[] bestCosts = costsWith(best, costs);
+      int best = draw(chosen.isEmpty() ? weights : costs, taken, random);
+      double[] bestCosts = costsWith(points.get(best), costs);
       for (int i = 1; i < draws && !chosen.isEmpty(); i++) {
-        Vector other = points.get(draw(costs, random));
-        double[] otherCosts = costsWith(other, costs);
+        int other = draw(costs, taken, random);
+        double[] otherCosts = costsWith(points.get(other), costs);
         if (Arrays.stream(otherCosts).sum() < Arrays.stream(bestCosts).sum()) {
           best = other;
           bestCosts = otherCosts;
         }
       }
-      chosen.add(best);
+      chosen.add(points.get(best));
+      taken.set(best);
       costs = bestCosts;
     }
     return chosen;
@@ -73,10 +74,12 @@ record Candidates(List<Vector> points, double[] weights, boolean cosine) {
     return costs;
   }
 
-  private static int draw(double[] odds, SplittableRandom random) {
+  /** Never one that is taken, even if rounding leaves the others no odds. */
+  private static int draw(double[] odds, BitSet taken, SplittableRandom random) {
     double left = random.nextDouble() * Arrays.stream(odds).sum();
-    int i = 0;
-    while (i < odds.length - 1 && left >= odds[i]) left -= odds[i++];
+    int last = taken.previousClearBit(odds.length - 1);
+    int i = taken.nextClearBit(0);
+    for (; i < last && left >= odds[i]; i = taken.nextClearBit(i + 1)) left -= odds[i];
     return i;
   }
 

@@ -9,7 +9,6 @@ import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import java.util.function.Function;
 import java.util.stream.IntStream;
 import org.apache.spark.ml.linalg.DenseVector;
 import org.apache.spark.ml.linalg.Matrix;
@@ -30,7 +29,7 @@ public record KMeansFit(
     @Nullable String weightColumn)
     implements Serializable {
 
-  /** The centres and their model, old and new, and the old and new sums. */
+  /** The old and new centres and sums, the lists of their columns, and the screen. */
   private static final int MODEL_COPIES = 6;
 
   /**
@@ -55,20 +54,21 @@ public record KMeansFit(
     set.checkModelFits(most, MODEL_COPIES, "centres");
     set.measure();
     Region nearest = set.space.filled(DataType.INT32, -1);
-    Function<Centers, ClusterSums> assign =
-        centers -> {
-          ClusterSums sums = set.kernels.assign(centers, nearest);
-          set.comm.allReduce(sums.cells, ReduceOp.SUM);
-          return sums;
-        };
+    var passes =
+        new Lloyd.Passes(set.kernels, nearest, sums -> set.comm.allReduce(sums, ReduceOp.SUM));
     if (cosine) {
-      checkLengths(set, assign);
+      checkLengths(set, passes);
       nearest.fill(Region.of(new int[] {-1}));
     }
-    Lloyd end = Lloyd.run(start(set, most), assign, maxIter, tol, progress);
+    Lloyd end = Lloyd.run(start(set, most), passes, maxIter, tol, progress);
     Centers centers = end.centers();
+    if (!Arrays.stream(centers.cells).allMatch(Double::isFinite)) {
+      throw new Refusal(
+          "The weighted sums of the rows in column '%s' overflow. Scale the rows or their weights down."
+              .formatted(set.matrix.info.name()));
+    }
     boolean settled = end.iterations() > 0 && end.last().moves() == 0;
-    ClusterSums sums = settled ? end.last() : assign.apply(centers);
+    ClusterSums sums = settled ? end.last() : passes.assign(centers);
     return new Result(
         split(centers.cells, set.width),
         end.last().cost(),
@@ -89,8 +89,8 @@ public record KMeansFit(
   }
 
   /** A row of zeros has no angle to any centre, and so makes the cost NaN. */
-  private static void checkLengths(TrainingSet set, Function<Centers, ClusterSums> assign) {
-    if (!Double.isFinite(assign.apply(new Centers(1, new double[set.width], true)).cost())) {
+  private static void checkLengths(TrainingSet set, Lloyd.Passes passes) {
+    if (!Double.isFinite(passes.assign(new Centers(1, new double[set.width], true)).cost())) {
       set.refuseRow(
           row -> Vectors.norm(row, 2) == 0,
           row ->

@@ -1,6 +1,7 @@
 package io.lockstep.internal.ml;
 
 import io.lockstep.core.ReduceOp;
+import io.lockstep.core.internal.block.Origins;
 import io.lockstep.core.internal.block.SecondMoments;
 import io.lockstep.core.internal.learn.Loss;
 import io.lockstep.core.internal.memory.Region;
@@ -51,13 +52,13 @@ public record LeastSquaresFit(
     // The gradient of the model that predicts the mean holds the products with the centred labels.
     double[] sums = new double[set.width + 2];
     double[] mean = LinearModel.constant(set.width, label.means()).cells();
-    set.kernels.gradient(Loss.SQUARED, labels, 1, mean, sums);
+    Origins origin = features.origin();
+    set.kernels.gradient(Loss.SQUARED, labels, origin, 1, mean, sums);
     set.comm.allReduce(sums, ReduceOp.SUM);
     double[] cross = new double[set.width];
-    Arrays.setAll(cross, j -> features.means()[j] * sums[set.width] - sums[j]);
-    double[][] scatter =
-        set.matrix.scatter(features.means(), features.deviations(), set.totalWeight, set.weights);
-    return new NormalEquations(set.totalWeight, features, label, scatter, cross);
+    double[] centres = features.meansFrom(origin.cells);
+    Arrays.setAll(cross, j -> centres[j] * sums[set.width] - sums[j]);
+    return new NormalEquations(set.totalWeight, features, label, set.scatter(features), cross);
   }
 
   private LinearModel descend(TrainingSet set, Progress progress) {
@@ -66,12 +67,18 @@ public record LeastSquaresFit(
     Moments label = measure(set, labels);
     double mean = label.means()[0];
     double unit = unit(mean, label.spreads(set.degrees)[0], options);
-    var start = LinearModel.constant(set.width, new double[] {options.fitIntercept() ? mean : 0});
+    double offset = options.fitIntercept() ? mean : 0;
     if (unit == 0) {
-      return start;
+      return LinearModel.constant(set.width, new double[] {offset});
     }
+    // Errors are differences from the labels, and would lose the digits that a large mean takes.
+    set.space.subtract(labels, offset);
     var target = new LinearObjective.Target(Loss.SQUARED, labels, 1, unit);
-    return new LinearObjective(set, features, target, options).minimize(start.cells(), progress);
+    LinearModel model =
+        new LinearObjective(set, features, target, options)
+            .minimize(new double[set.width + 1], progress);
+    model.cells()[set.width] += offset;
+    return model;
   }
 
   /** What standardizes the labels; 0 if the intercept alone fits them. */
@@ -91,13 +98,27 @@ public record LeastSquaresFit(
         set.weights,
         (row, label, weight) -> least[0] = weight > 0 ? Math.min(least[0], label) : least[0]);
     set.comm.allReduce(least, ReduceOp.MIN);
+    Moments moments =
+        Moments.measure(least, set.totalWeight, point -> spread(set, labels, point[0]));
+    if (moments.deviations()[0] == 0
+        && least[0] != 0
+        && !options.fitIntercept()
+        && options.regParam() > 0) {
+      throw new Refusal(
+          "Column '%s' is constant, and penalties are relative to its spread. Set fitIntercept, or set regParam to 0."
+              .formatted(labelColumn));
+    }
+    return moments;
+  }
+
+  private double[] spread(TrainingSet set, Region labels, double from) {
     double[] sums = new double[2];
     set.space.forEach(
         labels,
         set.weights,
         (row, label, weight) -> {
-          sums[0] += weight * (label - least[0]);
-          sums[1] += weight * (label - least[0]) * (label - least[0]);
+          sums[0] += weight * (label - from);
+          sums[1] += weight * (label - from) * (label - from);
         });
     set.comm.allReduce(sums, ReduceOp.SUM);
     if (!Double.isFinite(sums[1])) {
@@ -105,11 +126,6 @@ public record LeastSquaresFit(
           "The squares of the labels in column '%s' overflow. Scale them down."
               .formatted(labelColumn));
     }
-    if (sums[1] == 0 && least[0] != 0 && !options.fitIntercept() && options.regParam() > 0) {
-      throw new Refusal(
-          "Column '%s' is constant, and penalties are relative to its spread. Set fitIntercept, or set regParam to 0."
-              .formatted(labelColumn));
-    }
-    return Moments.about(least, sums, set.totalWeight);
+    return sums;
   }
 }

@@ -1,8 +1,11 @@
 package io.lockstep.internal.ml;
 
+import io.lockstep.core.internal.block.Origins;
 import io.lockstep.core.internal.learn.Centers;
 import io.lockstep.core.internal.learn.ClusterSums;
-import java.util.function.Function;
+import io.lockstep.core.internal.learn.TrainingKernels;
+import io.lockstep.core.internal.memory.Region;
+import java.util.function.Consumer;
 
 /**
  * Where Lloyd's iterations ended.
@@ -10,23 +13,46 @@ import java.util.function.Function;
  * @param last the sums of the last iteration, from before it moved the centres
  */
 record Lloyd(Centers centers, ClusterSums last, int iterations) {
+  /** The share of the cost that the rounding of a centre's cell may add unchecked. */
+  private static final double NEGLIGIBLE = 1e-10;
+
+  /**
+   * The passes over all the rows.
+   *
+   * @param nearest each row's cluster
+   * @param addUp replaces the sums of these kernels' rows by those of all rows
+   */
+  record Passes(TrainingKernels kernels, Region nearest, Consumer<double[]> addUp) {
+    ClusterSums assign(Centers centers) {
+      ClusterSums sums = kernels.assign(centers, nearest);
+      addUp.accept(sums.cells);
+      return sums;
+    }
+
+    double[] spread(Origins origins) {
+      double[] sums = kernels.spread(origins, nearest);
+      addUp.accept(sums);
+      return sums;
+    }
+  }
+
   /** Iterates until no row changes its cluster, or no centre moves by more than the tolerance. */
-  static Lloyd run(
-      Centers start,
-      Function<Centers, ClusterSums> assign,
-      int maxIter,
-      double tol,
-      Progress progress) {
+  static Lloyd run(Centers start, Passes passes, int maxIter, double tol, Progress progress) {
     Centers centers = start;
     var sums = new ClusterSums(start);
     int iteration = 0;
     for (boolean moving = true; moving && iteration < maxIter; ) {
-      sums = assign.apply(centers);
+      sums = passes.assign(centers);
       progress.report(++iteration, sums.cost());
       double[] cells = centers.cells.clone();
+      for (int c = 0; c < centers.count; c++) average(centers, c, sums, cells);
+      if (!centers.cosine) {
+        refine(centers, sums, cells, passes);
+      }
       double farthest = 0;
       for (int c = 0; c < centers.count; c++) {
-        farthest = Math.max(farthest, move(centers, c, sums, cells));
+        double squares = squaredMove(centers, c, cells);
+        farthest = Math.max(farthest, centers.cosine ? squares / 2 : Math.sqrt(squares));
       }
       centers = new Centers(centers.count, cells, centers.cosine);
       moving = sums.moves() > 0 && farthest > tol;
@@ -34,20 +60,55 @@ record Lloyd(Centers centers, ClusterSums last, int iterations) {
     return new Lloyd(centers, sums, iteration);
   }
 
-  /** Returns how far the centre moved. That of an empty cluster stays, and may win rows later. */
-  private static double move(Centers centers, int cluster, ClusterSums sums, double[] cells) {
+  /** The centre of an empty cluster stays, and may win rows later. */
+  private static void average(Centers centers, int cluster, ClusterSums sums, double[] cells) {
     int from = cluster * centers.width;
     int to = from + centers.width;
-    double divisor = centers.cosine ? length(sums.cells, from, to) : sums.weight(cluster);
-    if (divisor == 0) {
-      return 0;
+    double weight = sums.weight(cluster);
+    if (weight == 0) {
+      return;
     }
+    for (int i = from; i < to; i++) cells[i] = sums.cells[i] / weight;
+    if (centers.cosine) {
+      double length = length(cells, from, to);
+      for (int i = from; i < to; i++) cells[i] = length == 0 ? centers.cells[i] : cells[i] / length;
+    }
+  }
+
+  /**
+   * A sum of n values can be off by n ulps. Where that would show in the cost, as it does for a
+   * huge code that a whole cluster shares, another pass averages the rows' differences from those
+   * cells.
+   */
+  private static void refine(Centers before, ClusterSums sums, double[] cells, Passes passes) {
+    // The cost about the new centres, rounded down by more than this difference can cancel.
+    double cost = sums.cost() * (1 - 1e-9);
+    for (int c = 0; c < before.count; c++) cost -= sums.weight(c) * squaredMove(before, c, cells);
+    double[] doubtful = {};
+    for (int c = 0; c < before.count; c++) {
+      double error = Math.sqrt(NEGLIGIBLE * Math.max(0, cost) / sums.weight(c));
+      double safe = error / ((double) sums.size(c) * Math.ulp(0.5));
+      for (int i = c * before.width; i < (c + 1) * before.width && sums.weight(c) > 0; i++) {
+        if (Math.abs(cells[i]) > safe) {
+          doubtful = doubtful.length == 0 ? new double[cells.length] : doubtful;
+          doubtful[i] = cells[i];
+        }
+      }
+    }
+    if (doubtful.length > 0) {
+      double[] gaps = passes.spread(new Origins(before.count, doubtful));
+      for (int i = 0; i < cells.length; i++) {
+        cells[i] += doubtful[i] == 0 ? 0 : gaps[i] / sums.weight(i / before.width);
+      }
+    }
+  }
+
+  private static double squaredMove(Centers before, int cluster, double[] cells) {
     double squares = 0;
-    for (int i = from; i < to; i++) {
-      cells[i] = sums.cells[i] / divisor;
-      squares += (cells[i] - centers.cells[i]) * (cells[i] - centers.cells[i]);
+    for (int i = cluster * before.width; i < (cluster + 1) * before.width; i++) {
+      squares += (cells[i] - before.cells[i]) * (cells[i] - before.cells[i]);
     }
-    return centers.cosine ? squares / 2 : Math.sqrt(squares);
+    return squares;
   }
 
   static double length(double[] cells, int from, int to) {

@@ -2,6 +2,7 @@ package io.lockstep.internal.ml;
 
 import dev.ludovic.netlib.blas.BLAS;
 import dev.ludovic.netlib.lapack.LAPACK;
+import io.lockstep.core.internal.block.Triangle;
 import java.io.Serializable;
 import java.util.Arrays;
 import java.util.Optional;
@@ -15,7 +16,7 @@ import org.netlib.util.intW;
  */
 @SuppressWarnings("ArrayRecordComponent")
 record NormalEquations(
-    double weight, Moments features, Moments label, double[][] scatter, double[] cross)
+    double weight, Moments features, Moments label, Triangle scatter, double[] cross)
     implements Serializable {
 
   /** A feature is collinear if those before it leave less than this share of it unexplained. */
@@ -41,6 +42,9 @@ record NormalEquations(
     private final double[] b;
     private final double constant;
 
+    /** Standardized, or 0 if the intercept absorbs it. */
+    private final double labelMean;
+
     /** The upper triangle, column after column. */
     private final double[] a;
 
@@ -54,20 +58,16 @@ record NormalEquations(
       spreads = sums.features.spreads(sums.weight);
       means = new double[width];
       Arrays.setAll(means, j -> sums.features.means()[j] * inverse(j));
-      // Without an intercept to absorb them, the means go back in.
-      double uncentred = options.fitIntercept() ? 0 : 1;
-      double labelMean = uncentred * sums.label.means()[0] / unit;
+      labelMean = options.fitIntercept() ? 0 : sums.label.means()[0] / unit;
       constant =
           (sums.label.deviations()[0] / sums.weight / (unit * unit) + labelMean * labelMean) / 2;
       a = new double[width * (width + 1) / 2];
       b = new double[width];
       for (int j = 0, at = 0; j < width; j++) {
         double by = inverse(j) / sums.weight;
-        for (int i = 0; i <= j; i++) {
-          a[at++] = sums.scatter[j][i] * inverse(i) * by + uncentred * means[i] * means[j];
-        }
+        for (int i = 0; i <= j; i++, at++) a[at] = sums.scatter.cells()[at] * inverse(i) * by;
         a[at - 1] += options.l2(spreads[j]) / unit;
-        b[j] = sums.cross[j] * by / unit + means[j] * labelMean;
+        b[j] = sums.cross[j] * by / unit;
         if (a[at - 1] == 0) {
           // A constant column. This makes its coefficient 0, and leaves the others solvable.
           a[at - 1] = 1;
@@ -77,12 +77,20 @@ record NormalEquations(
     }
 
     LeastSquaresFit.Result solve(Progress progress) {
-      Optional<double[]> factor = options.hasL1() ? Optional.empty() : factor();
+      Optional<double[]> factor = factor();
+      if (!options.fitIntercept()) {
+        // With no intercept to absorb them, the means go back in.
+        if (factor.isPresent()) {
+          return solved(factor.get(), rotateMeansIn(factor.get()));
+        }
+        blas.dspr("U", width, 1, means, 1, a);
+        blas.daxpy(width, labelMean, means, 1, b, 1);
+        factor = factor();
+      }
       if (factor.isPresent()) {
         double[] x = b.clone();
         lapack.dpptrs("U", width, 1, factor.get(), x, width, new intW(0));
-        return new LeastSquaresFit.Result(
-            model(x, new double[1]), singular ? new double[1] : inverseDiagonal(factor.get()));
+        return solved(factor.get(), x);
       }
       // From zero, descent finds the shortest of the solutions that collinear features allow.
       double[] l1 = Arrays.stream(spreads).map(spread -> options.l1(spread) / unit).toArray();
@@ -92,6 +100,37 @@ record NormalEquations(
       return new LeastSquaresFit.Result(model(solution.x(), solution.history()));
     }
 
+    private LeastSquaresFit.Result solved(double[] factor, double[] x) {
+      return new LeastSquaresFit.Result(
+          model(x, new double[1]), singular ? new double[1] : inverseDiagonal(factor));
+    }
+
+    /**
+     * Takes the means into the factor as one more row, by Givens rotations, and returns the
+     * solution. Added to the matrix itself, the products of large means would swamp the spreads.
+     */
+    private double[] rotateMeansIn(double[] factor) {
+      double[] x = b.clone();
+      blas.dtpsv("U", "T", "N", width, factor, x, 1);
+      double[] row = means.clone();
+      double label = labelMean;
+      for (int i = 0; i < width; i++) {
+        double length = Math.hypot(factor[diagonal(i)], row[i]);
+        double cos = factor[diagonal(i)] / length;
+        double sin = row[i] / length;
+        for (int j = i; j < width; j++) {
+          double cell = factor[Triangle.at(i, j)];
+          factor[Triangle.at(i, j)] = cos * cell + sin * row[j];
+          row[j] = cos * row[j] - sin * cell;
+        }
+        double own = x[i];
+        x[i] = cos * own + sin * label;
+        label = cos * label - sin * own;
+      }
+      blas.dtpsv("U", "N", "N", width, factor, x, 1);
+      return x;
+    }
+
     private double evaluate(double[] x, double[] gradient) {
       blas.dspmv("U", width, 1, a, x, 1, 0, gradient, 1);
       double value = blas.ddot(width, x, 1, gradient, 1) / 2 - blas.ddot(width, x, 1, b, 1);
@@ -99,8 +138,13 @@ record NormalEquations(
       return value + constant;
     }
 
-    /** Cholesky's, unless features are collinear. Rounding can hide that from LAPACK. */
+    /**
+     * Cholesky's, unless there is an L1 penalty or features are collinear, which LAPACK can miss.
+     */
     private Optional<double[]> factor() {
+      if (options.hasL1()) {
+        return Optional.empty();
+      }
       double[] factor = a.clone();
       var info = new intW(0);
       lapack.dpptrf("U", width, factor, info);
@@ -141,7 +185,7 @@ record NormalEquations(
     }
 
     private static int diagonal(int j) {
-      return j * (j + 3) / 2;
+      return Triangle.at(j, j);
     }
   }
 }

@@ -1,8 +1,10 @@
 package io.lockstep.internal.ml;
 
 import io.lockstep.core.internal.learn.Centers;
+import java.util.Arrays;
 import java.util.List;
 import org.apache.spark.ml.linalg.BLAS;
+import org.apache.spark.ml.linalg.SparseVector;
 import org.apache.spark.ml.linalg.Vector;
 import org.apache.spark.ml.linalg.Vectors;
 
@@ -16,7 +18,11 @@ final class Points {
       return row;
     }
     Vector unit = row.copy();
-    BLAS.scal(1 / Vectors.norm(row, 2), unit);
+    double[] values = unit instanceof SparseVector sparse ? sparse.values() : unit.toArray();
+    // Divided by their greatest cell first, multiples of one row get the same bits.
+    double greatest = Vectors.norm(row, Double.POSITIVE_INFINITY);
+    Arrays.setAll(values, i -> values[i] / greatest);
+    BLAS.scal(1 / Vectors.norm(unit, 2), unit);
     return unit;
   }
 

@@ -30,13 +30,7 @@ public record PrincipalComponents(DenseMatrix components, DenseVector explainedV
     }
     double divisor = (double) info.rows() - 1;
     double[][] scatter =
-        training.run(
-            null,
-            (set, progress) -> {
-              Moments moments = set.measure();
-              return set.matrix.scatter(
-                  moments.means(), moments.deviations(), set.totalWeight, set.weights);
-            });
+        training.run(null, (set, progress) -> set.scatter(set.measure())).toSquare();
     return decompose(
         Arrays.stream(scatter).flatMapToDouble(Arrays::stream).map(x -> x / divisor).toArray(),
         info.width(),

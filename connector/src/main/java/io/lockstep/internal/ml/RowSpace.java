@@ -79,6 +79,16 @@ final class RowSpace implements AutoCloseable {
     }
   }
 
+  void subtract(Region column, double amount) {
+    double[] values = new double[(int) Math.min(CHUNK, column.length())];
+    for (long at = 0; at < column.length(); at += CHUNK) {
+      Region piece = column.piece(at, CHUNK);
+      Elements.read(piece, values);
+      for (int i = 0; i < values.length; i++) values[i] -= amount;
+      Region.of(values).slice(0, piece.length()).copyTo(piece);
+    }
+  }
+
   /** Each rank gives its first bad row, or {@link #NO_ROW}. All refuse the first of these. */
   void refuseFirst(long row, LongFunction<String> message) {
     long own = row == NO_ROW ? Long.MAX_VALUE : block.globalIndex(row);

@@ -16,8 +16,8 @@ import java.util.SplittableRandom;
 import org.apache.spark.ml.linalg.Vector;
 
 /**
- * Chooses starting centres: k, or fewer if it meets fewer distinct rows. A row's luck depends on
- * the seed and its index only, so the choice is the same on any number of ranks.
+ * Chooses starting centres: k distinct ones, or all that the rows of positive weight have. A row's
+ * luck depends on the seed and its index only, so the choice is the same on any number of ranks.
  */
 record Seeding(TrainingSet set, int k, boolean cosine, long seed) {
   /** Candidates travel this many cells at a time, and are made dense so, or k at a time. */
@@ -33,26 +33,58 @@ record Seeding(TrainingSet set, int k, boolean cosine, long seed) {
 
   private record Drawn(Ticket ticket, Vector point) implements Serializable {}
 
+  /** The points that have been drawn, and each row's nearest among the first of them. */
+  private final class Pool {
+    final DistinctPoints points = new DistinctPoints(set.width, cosine);
+    final Region nearest = set.space.filled(DataType.INT32, 0);
+    final Region distances = set.space.filled(DataType.FLOAT64, Double.POSITIVE_INFINITY);
+    private int approached;
+
+    /** Brings the rows' nearest points and distances up to date. */
+    Region approach() {
+      int most = Math.max(k, BATCH_CELLS / set.width);
+      while (approached < points.list.size()) {
+        List<Vector> batch =
+            points.list.subList(approached, Math.min(points.list.size(), approached + most));
+        set.kernels.approach(Points.asCenters(batch, cosine), approached, nearest, distances);
+        approached += batch.size();
+      }
+      return distances;
+    }
+
+    /** Replaces duplicates by the next rows in the race, until there are k points or no others. */
+    void fill() {
+      for (int had = 0; points.list.size() > had && points.list.size() < k; ) {
+        had = points.list.size();
+        sample(k - had, approach(), points.floor()).forEach(points::add);
+      }
+    }
+  }
+
   /** A sample in proportion to the weights. */
   Centers random() {
-    return Points.asCenters(sample(k), cosine);
+    var pool = new Pool();
+    sample(k, pool.distances, 0).forEach(pool.points::add);
+    pool.fill();
+    return Points.asCenters(pool.points.list, cosine);
   }
 
   /** Bahmani's k-means||: each step draws about 2k rows in proportion to their cost so far. */
   Centers parallel(int steps) {
-    Region nearest = set.space.filled(DataType.INT32, 0);
-    Region distances = set.space.filled(DataType.FLOAT64, Double.POSITIVE_INFINITY);
-    List<Vector> candidates = new ArrayList<>();
-    add(sample(1), candidates, nearest, distances);
+    var pool = new Pool();
+    List<Vector> candidates = pool.points.list;
+    sample(1, pool.distances, 0).forEach(pool.points::add);
     // Unlucky steps can leave too few candidates. More follow, while any row is unlike them all.
     for (int step = 1; step <= steps || (candidates.size() < k && step <= steps + 10); step++) {
-      add(drawByCost(step, distances), candidates, nearest, distances);
+      drawByCost(step, pool.approach(), pool.points.floor()).forEach(pool.points::add);
     }
+    pool.fill();
     if (candidates.size() <= k) {
       return Points.asCenters(candidates, cosine);
     }
+    pool.approach();
     double[] weights = new double[candidates.size()];
-    set.space.forEach(nearest, set.weights, (row, to, weight) -> weights[(int) to] += weight);
+    set.space.forEach(pool.nearest, set.weights, (row, to, weight) -> weights[(int) to] += weight);
     set.comm.allReduce(weights, ReduceOp.SUM);
     double[] cells =
         set.comm.rank() == 0
@@ -62,25 +94,19 @@ record Seeding(TrainingSet set, int k, boolean cosine, long seed) {
     return new Centers(k, cells, cosine);
   }
 
-  private void add(List<Vector> drawn, List<Vector> candidates, Region nearest, Region distances) {
-    List<Vector> fresh = drawn.stream().filter(point -> !candidates.contains(point)).toList();
-    int most = Math.max(k, BATCH_CELLS / set.width);
-    for (int from = 0; from < fresh.size(); from += most) {
-      List<Vector> batch = fresh.subList(from, Math.min(fresh.size(), from + most));
-      set.kernels.approach(Points.asCenters(batch, cosine), candidates.size(), nearest, distances);
-      candidates.addAll(batch);
-    }
-  }
-
-  /** The rows that are first in a race where each takes an exponential time, by its weight. */
-  private List<Vector> sample(int count) {
+  /**
+   * Of the rows whose distance is above the floor, those that are first in a race where each takes
+   * an exponential time, by its weight.
+   */
+  private List<Vector> sample(int count, Region distances, double floor) {
     PriorityQueue<Ticket> first = new PriorityQueue<>(Ticket.ORDER.reversed());
     set.space.forEach(
+        distances,
         set.weights,
-        set.weights,
-        (row, weight, same) -> {
+        (row, distance, weight) -> {
           double time = -Math.log(1 - luck(0, row)) / weight;
           if (weight > 0
+              && distance > floor
               && (first.size() < count || time < Objects.requireNonNull(first.peek()).place)) {
             first.add(new Ticket(time, row));
             if (first.size() > count) {
@@ -99,24 +125,27 @@ record Seeding(TrainingSet set, int k, boolean cosine, long seed) {
     return won.subList(0, Math.min(count, won.size()));
   }
 
-  private List<Vector> drawByCost(int step, Region distances) {
+  private List<Vector> drawByCost(int step, Region distances, double floor) {
     double[] cost = {0};
     set.space.forEach(
-        distances, set.weights, (row, distance, weight) -> cost[0] += weight * distance);
+        distances,
+        set.weights,
+        (row, distance, weight) ->
+            cost[0] += weight > 0 && distance > floor ? weight * distance : 0);
     set.comm.allReduce(cost, ReduceOp.SUM);
     List<Ticket> drawn = new ArrayList<>();
     set.space.forEach(
         distances,
         set.weights,
         (row, distance, weight) -> {
-          if (luck(step, row) * cost[0] < 2.0 * k * weight * distance) {
+          if (distance > floor && luck(step, row) * cost[0] < 2.0 * k * weight * distance) {
             drawn.add(new Ticket(0, row));
           }
         });
     return gather(drawn);
   }
 
-  /** All ranks' rows with these tickets, in order and each value once. */
+  /** All ranks' rows with these tickets, in order. */
   private List<Vector> gather(List<Ticket> tickets) {
     MatrixBlock block = set.space.block;
     Drawn[] own =
@@ -139,7 +168,6 @@ record Seeding(TrainingSet set, int k, boolean cosine, long seed) {
     return all.stream()
         .sorted(Comparator.comparing(Drawn::ticket, Ticket.ORDER))
         .map(Drawn::point)
-        .distinct()
         .toList();
   }
 

@@ -4,7 +4,9 @@ import io.lockstep.MatrixBlock;
 import io.lockstep.core.Communicator;
 import io.lockstep.core.DataType;
 import io.lockstep.core.ReduceOp;
+import io.lockstep.core.internal.block.Origins;
 import io.lockstep.core.internal.block.Segment;
+import io.lockstep.core.internal.block.Triangle;
 import io.lockstep.core.internal.learn.Examples;
 import io.lockstep.core.internal.learn.TrainingKernels;
 import io.lockstep.core.internal.memory.Region;
@@ -21,6 +23,9 @@ final class TrainingSet implements AutoCloseable {
   /** A model, its gradient and their padding must each fit in a Java array. */
   private static final long MAX_MODEL_CELLS = 1 << 28;
 
+  /** A row dominates if it leaves the others about one part in so many of the weight. */
+  static final double DOMINANT = 0x1p10;
+
   final RankMatrix matrix;
   final Communicator comm;
   final RowSpace space;
@@ -32,6 +37,7 @@ final class TrainingSet implements AutoCloseable {
   /** What an unbiased variance divides by: n - 1 if all weights are 1. */
   final double degrees;
 
+  private final boolean anySparse;
   private long firstWeighted = RowSpace.NO_ROW;
 
   TrainingSet(
@@ -47,7 +53,7 @@ final class TrainingSet implements AutoCloseable {
                 weightColumn,
                 weight -> weight >= 0 && Double.isFinite(weight),
                 "Weights must be finite and not negative: correct such rows, or filter them out.");
-    double[] sums = new double[2];
+    double[] sums = {0, 0, segments.stream().anyMatch(Segment.Sparse.class::isInstance) ? 1 : 0};
     space.forEach(
         weights,
         weights,
@@ -57,47 +63,42 @@ final class TrainingSet implements AutoCloseable {
           firstWeighted = firstWeighted == RowSpace.NO_ROW && weight > 0 ? row : firstWeighted;
         });
     comm.allReduce(sums, ReduceOp.SUM);
-    if (sums[0] == 0 || Double.isInfinite(sums[1])) {
+    if (sums[0] == 0 || Double.isInfinite(sums[0])) {
       throw new Refusal(
           "The weights in column '%s' add up to %s. Give some rows a positive weight of ordinary size."
               .formatted(weightColumn, sums[0]));
     }
     totalWeight = sums[0];
-    degrees = sums[0] - sums[1] / sums[0];
+    anySparse = sums[2] > 0;
+    double quick = sums[0] - sums[1] / sums[0];
+    degrees = quick > sums[0] / DOMINANT ? quick : degreesFromPairs();
     kernels = matrix.rank.kernels().training(new Examples(segments, width, weights));
   }
 
   /**
-   * The features' moments, and a refusal if any is not finite. One pass is accurate because it
-   * measures from one of the rows, which also gives a constant column no spread at all.
+   * The features' moments, and a refusal if any is not finite. One pass is usually enough: from
+   * zero for sparse rows, and else from one of the rows.
    */
   Moments measure() {
-    int[] root = {firstWeighted == RowSpace.NO_ROW ? comm.size() : comm.rank()};
-    comm.allReduce(root, ReduceOp.MIN);
-    Vector own = root[0] == comm.rank() ? space.block.row(firstWeighted) : null;
-    double[] shift = comm.broadcastObject(own, root[0]).toArray();
-    double[] local = new double[2];
-    space.forEach(
-        weights,
-        weights,
-        (row, weight, same) -> {
-          local[0] += weight;
-          local[1] += Math.signum(weight);
+    return Moments.measure(
+        anySparse ? new double[width] : firstRow(),
+        totalWeight,
+        point -> {
+          double[] sums = kernels.spread(Origins.of(point), null);
+          comm.allReduce(sums, ReduceOp.SUM);
+          for (int c = 0; c < width; c++) {
+            if (!Double.isFinite(sums[width + c])) {
+              throw notFinite(c);
+            }
+          }
+          return sums;
         });
-    double[] stored = kernels.spread(shift);
-    double[] sums = new double[2 * width];
-    for (int c = 0, at = 0; c < width; c++, at += TrainingKernels.SPREAD_FIGURES) {
-      double ofZeros = stored[at + 3] == local[1] ? 0 : Math.max(0, local[0] - stored[at + 2]);
-      sums[c] = stored[at] - ofZeros * shift[c];
-      sums[width + c] = stored[at + 1] + ofZeros * shift[c] * shift[c];
-    }
-    comm.allReduce(sums, ReduceOp.SUM);
-    for (int c = 0; c < width; c++) {
-      if (!Double.isFinite(sums[width + c])) {
-        throw notFinite(c);
-      }
-    }
-    return Moments.about(shift, sums, totalWeight);
+  }
+
+  /** The weighted products of the centred features. */
+  Triangle scatter(Moments features) {
+    return matrix.scatter(
+        features.means(), features.remainders(), features.deviations(), totalWeight, weights);
   }
 
   /** Names the first cell that is not finite. If there is none, this feature has overflowed. */
@@ -147,6 +148,29 @@ final class TrainingSet implements AutoCloseable {
   @Override
   public void close() {
     kernels.close();
+  }
+
+  private double[] firstRow() {
+    int[] root = {firstWeighted == RowSpace.NO_ROW ? comm.size() : comm.rank()};
+    comm.allReduce(root, ReduceOp.MIN);
+    Vector own = root[0] == comm.rank() ? space.block.row(firstWeighted) : null;
+    return comm.broadcastObject(own, root[0]).toArray();
+  }
+
+  /** The degrees as a sum over all pairs of rows, in which a dominant weight cancels nothing. */
+  private double degreesFromPairs() {
+    double[] own = new double[2];
+    space.forEach(weights, weights, (row, weight, same) -> addPairs(own, weight, 0));
+    double[] ranks = comm.allGather(own);
+    double[] all = new double[2];
+    for (int at = 0; at < ranks.length; at += 2) addPairs(all, ranks[at], ranks[at + 1]);
+    return 2 * all[1];
+  }
+
+  /** Takes more rows into the sum of the weights, and the sum of their products over the total. */
+  private void addPairs(double[] sums, double weight, double pairs) {
+    sums[1] += pairs + Math.max(weight, sums[0]) / totalWeight * Math.min(weight, sums[0]);
+    sums[0] += weight;
   }
 
   private static int firstNotFinite(Vector row) {

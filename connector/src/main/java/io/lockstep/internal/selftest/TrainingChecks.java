@@ -7,6 +7,7 @@ import static io.lockstep.internal.selftest.Check.kernel;
 import static io.lockstep.internal.selftest.Fixture.sum;
 import static io.lockstep.internal.selftest.Fixture.tabulate;
 
+import io.lockstep.core.internal.block.Origins;
 import io.lockstep.core.internal.block.Segment;
 import io.lockstep.core.internal.learn.Centers;
 import io.lockstep.core.internal.learn.ClusterSums;
@@ -64,13 +65,21 @@ final class TrainingChecks {
   }
 
   private void spread() {
-    double[] figures = kernels.spread(new double[WIDTH]);
-    for (int power : new int[] {1, 2}) {
-      on.expect(
-          "the weighted sums of power " + power,
-          tabulate(WIDTH, c -> figures[TrainingKernels.SPREAD_FIGURES * c + power - 1]),
-          c -> sum(ROWS, r -> weights[r] * Math.pow(rows[r][c], power)));
-    }
+    Origins origins = centers().origins;
+    double[] own = on.integers(ROWS, CLASSES);
+    int cells = CLASSES * WIDTH;
+    on.expect(
+        "the weighted sums and squares",
+        kernels.spread(origins, on.place(INT32, own)),
+        i ->
+            sum(
+                ROWS,
+                r ->
+                    (int) own[r] == i % cells / WIDTH
+                        ? weights[r]
+                            * Math.pow(
+                                rows[r][i % WIDTH] - origins.cells[i % cells], i < cells ? 1 : 2)
+                        : 0));
   }
 
   /** A logistic model is a softmax of two classes, the first of which has a score of 0. */
@@ -79,9 +88,12 @@ final class TrainingChecks {
     double[] labels = on.integers(ROWS, count + unscored);
     double[] model =
         Arrays.stream(on.integers((WIDTH + 1) * count, 9)).map(x -> (x - 4) / 50).toArray();
+    // An origin would keep a single score from its fused kernel.
+    double[] origin = on.integers(WIDTH, loss == Loss.SOFTMAX ? 2 : 1);
     double[] expected = new double[model.length + 1];
     for (int r = 0; r < ROWS; r++) {
       double[] x = Arrays.copyOf(rows[r], WIDTH + 1);
+      for (int c = 0; c < WIDTH; c++) x[c] -= origin[c];
       x[WIDTH] = 1;
       double[] odds =
           tabulate(count, k -> Math.exp(sum(x.length, c -> x[c] * model[c * count + k])));
@@ -94,7 +106,7 @@ final class TrainingChecks {
       expected[model.length] -= weights[r] * Math.log((right < 0 ? 1 : odds[right]) / total);
     }
     double[] actual = new double[expected.length];
-    kernels.gradient(loss, on.place(labels), count, model, actual);
+    kernels.gradient(loss, on.place(labels), Origins.of(origin), count, model, actual);
     on.expect("the gradient and the loss", actual, i -> expected[i]);
   }
 
@@ -127,6 +139,9 @@ final class TrainingChecks {
     on.expect("the distances", distances, r -> distance(r, centers, nearestTo(r, centers)));
   }
 
+  /**
+   * Small integers leave some rows equally far from two centres, which the screen cannot settle.
+   */
   private Centers centers() {
     return new Centers(
         CLASSES, Arrays.stream(on.integers(CLASSES * WIDTH, 5)).map(x -> x - 2).toArray(), false);

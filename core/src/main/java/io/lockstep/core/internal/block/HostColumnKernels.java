@@ -6,7 +6,6 @@ import static io.lockstep.core.internal.memory.HostMemory.floatAt;
 import io.lockstep.core.DataType;
 import io.lockstep.core.internal.memory.Region;
 import io.lockstep.core.internal.util.Cores;
-import java.util.Arrays;
 import java.util.List;
 
 /**
@@ -19,6 +18,9 @@ public final class HostColumnKernels implements ColumnKernels {
 
   /** Deviations take a second pass, over a tile of stripes that is still in the cache. */
   private static final int TILE_STRIPES = 64;
+
+  /** A lane whose range is less than this share of its mean feels how that mean was rounded. */
+  private static final double NARROW = 0x1p-10;
 
   private final Cores cores;
 
@@ -134,10 +136,19 @@ public final class HostColumnKernels implements ColumnKernels {
       if (measure == Measure.ALL) {
         countAll(cells);
       }
-      Arrays.setAll(means, i -> lanes.sum[i] / lanes.count[i]);
+      boolean narrow = false;
+      for (int i = 0; i < stripe; i++) {
+        means[i] = lanes.centre(i);
+        narrow |= lanes.max[i] - lanes.min[i] < NARROW * Math.abs(means[i]);
+      }
       for (long at = 0; at < cells.length(); at += stripe) {
         Region piece = cells.piece(at, stripe);
-        secondPass(reader.read(piece), (int) piece.length(), means);
+        secondPass(reader.read(piece), (int) piece.length(), means, narrow);
+      }
+      if (narrow) {
+        lanes.settle();
+      } else {
+        for (int i = 0; i < stripe; i++) lanes.rise[i] = means[i] - lanes.min[i];
       }
     }
 
@@ -161,12 +172,16 @@ public final class HostColumnKernels implements ColumnKernels {
       }
     }
 
-    private void secondPass(double[] x, int n, double[] means) {
+    private void secondPass(double[] x, int n, double[] means, boolean narrow) {
       double[] deviations = lanes.deviations;
       if (measure == Measure.ALL_BUT_NAN) {
         for (int i = 0; i < n; i++) x[i] = Double.isNaN(x[i]) ? means[i] : x[i];
       }
       for (int i = 0; i < n; i++) deviations[i] += (x[i] - means[i]) * (x[i] - means[i]);
+      if (narrow) {
+        double[] gaps = lanes.rise;
+        for (int i = 0; i < n; i++) gaps[i] += x[i] - means[i];
+      }
     }
 
     private void countAll(Region cells) {
@@ -176,15 +191,7 @@ public final class HostColumnKernels implements ColumnKernels {
     }
 
     private void mergeLanes() {
-      for (int i = 0; i < stripe; i++) {
-        total.merge(
-            i % total.width(),
-            lanes.count[i],
-            lanes.sum[i],
-            lanes.deviations[i],
-            lanes.min[i],
-            lanes.max[i]);
-      }
+      for (int i = 0; i < stripe; i++) total.merge(i % total.width(), lanes, i);
       lanes.clear();
     }
   }

@@ -4,7 +4,6 @@ import io.lockstep.core.internal.memory.Elements;
 import io.lockstep.core.internal.memory.Region;
 import java.util.Arrays;
 import java.util.List;
-import java.util.stream.IntStream;
 
 /** One thread's share of {@link MatrixKernels#gram}. */
 final class HostGram {
@@ -18,7 +17,7 @@ final class HostGram {
   private final TileReader reader = new TileReader();
   private final double[] shift;
   private final int width;
-  private final int[] shifted;
+  private final Origins origin;
   private final double[] gram;
 
   /** Rows that are a power of two apart would all compete for the same few lines of the cache. */
@@ -31,7 +30,7 @@ final class HostGram {
     this.gram = gram;
     width = shift.length;
     stride = width % 64 == 0 ? width + 8 : width;
-    shifted = IntStream.range(0, width).filter(c -> shift[c] != 0).toArray();
+    origin = Origins.of(shift);
   }
 
   static int tileRows(int width) {
@@ -47,7 +46,9 @@ final class HostGram {
         Elements.read(tile.partOf(weights.get(tile.index()), 1), weight);
       }
       int rows = tile.rows();
-      if (tile.isSparse() && (reader.start(rows) / rows + shifted.length) * SPARSITY < width) {
+      if (tile.isSparse()
+          && (reader.start(rows) / rows + origin.columns.length) * SPARSITY < width) {
+        reader.subtract(tile, origin, row -> 0);
         addPairs(rows, weight);
       } else {
         centre(tile, weight);
@@ -58,8 +59,8 @@ final class HostGram {
 
   /** Makes the rows dense, shifts them, and scales them by the roots of their weights. */
   private void centre(Tile tile, double[] weights) {
-    if (centred.length < tile.rows() * stride) {
-      centred = new double[tile.rows() * stride];
+    if (centred.length < (tile.rows() + 1) * stride) {
+      centred = new double[(tile.rows() + 1) * stride];
     }
     double[] x = new double[width];
     for (int row = 0; row < tile.rows(); row++) {
@@ -70,26 +71,15 @@ final class HostGram {
     }
   }
 
-  /** A shifted row's entries are its stored columns merged with the shifted ones. */
   private void addPairs(int rows, double[] weights) {
-    int[] stored = reader.columns();
-    int[] columns = new int[width];
-    double[] values = new double[width];
+    int[] columns = reader.columns();
+    double[] values = reader.values();
     for (int row = 0; row < rows; row++) {
-      int n = 0;
-      int at = reader.start(row);
-      int end = reader.start(row + 1);
-      for (int next = 0; at < end || next < shifted.length; n++) {
-        int own = at < end ? stored[at] : width;
-        int other = next < shifted.length ? shifted[next] : width;
-        columns[n] = Math.min(own, other);
-        values[n] = (own <= other ? reader.values()[at++] : 0) - shift[columns[n]];
-        next += other <= own ? 1 : 0;
-      }
-      for (int j = 0; j < n; j++) {
+      int first = reader.start(row);
+      for (int j = first, end = reader.start(row + 1); j < end; j++) {
         int base = columns[j] * width;
         double by = values[j] * weights[row];
-        for (int i = 0; i <= j; i++) gram[base + columns[i]] += values[i] * by;
+        for (int i = first; i <= j; i++) gram[base + columns[i]] += values[i] * by;
       }
     }
   }

@@ -31,7 +31,8 @@ public interface Multiplier {
 
   /**
    * C += A' A, where A is k x n with its rows {@code stride} apart. Cells of C above the diagonal
-   * become undefined.
+   * become undefined. The array must have room for one more row, which is not read: the BLAS of
+   * Spark 3.5 wants k whole strides behind any offset.
    */
   void addGram(int n, int k, double[] a, int stride, double[] c);
 }

@@ -3,6 +3,7 @@ package io.lockstep.core.internal.block;
 import io.lockstep.core.internal.block.ColumnKernels.Measure;
 import io.lockstep.core.internal.memory.Elements;
 import io.lockstep.core.internal.memory.Region;
+import java.util.Arrays;
 import java.util.List;
 
 /** Column statistics of sparse segments on the host, in time that follows the stored entries. */
@@ -23,21 +24,32 @@ final class SparseColumns {
             .map(Segment.Sparse.class::cast)
             .toList();
     var stored = new ColumnMoments(width);
-    forEachEntry(
-        sparse,
-        (c, x) -> {
-          stored.count[c]++;
-          stored.sum[c] += x;
-        });
-    if (measure != Measure.SUMS) {
+    if (measure == Measure.SUMS) {
       forEachEntry(
           sparse,
           (c, x) -> {
-            double gap = x - stored.sum[c] / stored.count[c];
-            stored.deviations[c] += gap * gap;
+            stored.count[c]++;
+            stored.sum[c] += x;
+          });
+    } else {
+      forEachEntry(
+          sparse,
+          (c, x) -> {
+            stored.count[c]++;
+            stored.sum[c] += x;
             stored.min[c] = Math.min(stored.min[c], x);
             stored.max[c] = Math.max(stored.max[c], x);
           });
+      double[] centres = new double[width];
+      Arrays.setAll(centres, stored::centre);
+      forEachEntry(
+          sparse,
+          (c, x) -> {
+            double gap = x - centres[c];
+            stored.rise[c] += gap;
+            stored.deviations[c] += gap * gap;
+          });
+      stored.settle();
     }
     return stored.addImplicitZeros(sparse.stream().mapToLong(Segment::rows).sum());
   }

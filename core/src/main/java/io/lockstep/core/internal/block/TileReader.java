@@ -4,6 +4,7 @@ import io.lockstep.core.DataType;
 import io.lockstep.core.internal.memory.Elements;
 import io.lockstep.core.internal.memory.Region;
 import java.util.Arrays;
+import java.util.function.IntUnaryOperator;
 
 /**
  * Brings one tile at a time onto the heap, as doubles, from the host or a GPU. Each read overwrites
@@ -30,6 +31,27 @@ public final class TileReader {
       return widen(cells.slice(first, starts[tile.rows()]));
     }
     return widen(tile.partOf(cells, width));
+  }
+
+  /**
+   * Takes a point off each row of the tile that was read last. A sparse row gains entries where
+   * only its point has them.
+   */
+  public void subtract(Tile tile, Origins origins, IntUnaryOperator pointOfRow) {
+    if (origins.areZero()) {
+      return;
+    }
+    if (sparse) {
+      merge(tile.rows(), origins, pointOfRow);
+      return;
+    }
+    for (int row = 0; row < tile.rows(); row++) {
+      int point = pointOfRow.applyAsInt(row);
+      for (int at = origins.starts[point]; at < origins.starts[point + 1]; at++) {
+        int column = origins.columns[at];
+        values[row * width + column] -= origins.cells[point * width + column];
+      }
+    }
   }
 
   /** The stored cells, row after row. */
@@ -68,6 +90,32 @@ public final class TileReader {
   /** A copy of one sparse row's columns. */
   public int[] columnsOf(int row) {
     return Arrays.copyOfRange(columns, start(row), start(row + 1));
+  }
+
+  /**
+   * The entries first move to the end of the arrays, where the merged ones cannot overtake them.
+   */
+  private void merge(int rows, Origins origins, IntUnaryOperator pointOfRow) {
+    int room = Math.multiplyExact(rows, origins.mostColumns());
+    int stored = starts[rows];
+    values = values.length < room + stored ? Arrays.copyOf(values, room + stored) : values;
+    columns = columns.length < room + stored ? Arrays.copyOf(columns, room + stored) : columns;
+    System.arraycopy(values, 0, values, room, stored);
+    System.arraycopy(columns, 0, columns, room, stored);
+    for (int row = 0, at = room, to = 0; row < rows; row++) {
+      int point = pointOfRow.applyAsInt(row);
+      int end = room + starts[row + 1];
+      int last = origins.starts[point + 1];
+      for (int next = origins.starts[point]; at < end || next < last; to++) {
+        int own = at < end ? columns[at] : width;
+        int other = next < last ? origins.columns[next] : width;
+        double value = own <= other ? values[at++] : 0;
+        columns[to] = Math.min(own, other);
+        values[to] = other <= own ? value - origins.cells[point * width + other] : value;
+        next += other <= own ? 1 : 0;
+      }
+      starts[row + 1] = to;
+    }
   }
 
   private double[] widen(Region cells) {

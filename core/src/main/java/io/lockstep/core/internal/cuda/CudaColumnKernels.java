@@ -14,7 +14,7 @@ import java.util.List;
  * Moments lie on the device as planes of doubles, in the order of {@link ColumnMoments}' fields.
  */
 public final class CudaColumnKernels implements ColumnKernels {
-  private static final int PLANES = 5;
+  private static final int PLANES = 6;
   private static final int PLANES_OF_SUMS = 2;
   private static final int TABLE_FIELDS = 3;
 
@@ -148,10 +148,14 @@ public final class CudaColumnKernels implements ColumnKernels {
       device.kernel(source, "start").launchOver(width, moments, width);
       device.kernel(source, "add_sums").launchOver(stored, pass);
       if (measure != Measure.SUMS) {
-        device.kernel(source, "add_spread").launchOver(stored, pass);
         device.kernel(source, "finish").launchOver(width, moments, width);
+        device.kernel(source, "add_spread").launchOver(stored, pass);
       }
-      return download(result.region(), width).addImplicitZeros(rows);
+      ColumnMoments found = download(result.region(), width);
+      if (measure != Measure.SUMS) {
+        found.settle();
+      }
+      return found.addImplicitZeros(rows);
     }
   }
 
@@ -162,7 +166,9 @@ public final class CudaColumnKernels implements ColumnKernels {
       source = Region.of(new double[(int) result.length()]);
       result.copyTo(source);
     }
-    double[][] planes = {moments.count, moments.sum, moments.deviations, moments.min, moments.max};
+    double[][] planes = {
+      moments.count, moments.sum, moments.deviations, moments.min, moments.max, moments.rise
+    };
     for (int plane = 0; plane < result.length() / width; plane++) {
       source.slice((long) plane * width, width).copyTo(Region.of(planes[plane]));
     }

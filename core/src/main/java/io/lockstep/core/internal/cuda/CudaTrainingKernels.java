@@ -1,15 +1,18 @@
 package io.lockstep.core.internal.cuda;
 
+import static io.lockstep.core.internal.cuda.ProductSpace.NO_SHIFT;
 import static io.lockstep.core.internal.cuda.ProductSpace.TILE_CELLS;
 import static io.lockstep.core.internal.cuda.ProductSpace.WARP;
 
 import io.lockstep.core.DataType;
+import io.lockstep.core.internal.block.Origins;
 import io.lockstep.core.internal.block.Segment;
 import io.lockstep.core.internal.block.Tile;
 import io.lockstep.core.internal.learn.Centers;
 import io.lockstep.core.internal.learn.ClusterSums;
 import io.lockstep.core.internal.learn.Examples;
 import io.lockstep.core.internal.learn.Loss;
+import io.lockstep.core.internal.learn.Screen;
 import io.lockstep.core.internal.learn.TrainingKernels;
 import io.lockstep.core.internal.memory.Elements;
 import io.lockstep.core.internal.memory.MemoryPool;
@@ -18,6 +21,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.stream.LongStream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Training passes on a GPU. A segment is too little work for a launch, so kernels find their rows
@@ -71,33 +75,37 @@ public final class CudaTrainingKernels implements TrainingKernels {
   }
 
   @Override
-  public double[] spread(double[] shift) {
+  public double[] spread(Origins origins, @Nullable Region nearest) {
+    int figures = origins.cells.length;
     try (var space = new ProductSpace(pool, products)) {
-      Region sums = space.zeros((long) SPREAD_FIGURES * width);
-      launch("spread", allRows(), upload(space, shift), sums.address());
-      return Elements.read(sums, new double[SPREAD_FIGURES * width]);
+      Region sums = space.zeros(2L * figures);
+      long[] more = {nearest == null ? 0 : perRow(nearest), figures, sums.address()};
+      launch("spread", allRows(), concat(upload(space, origins), more));
+      return Elements.read(sums, new double[2 * figures]);
     }
   }
 
   @Override
   @SuppressWarnings("EnumOrdinal") // The kernels number the losses in the same order.
-  public void gradient(Loss loss, Region labels, int count, double[] model, double[] sums) {
+  public void gradient(
+      Loss loss, Region labels, Origins origin, int count, double[] model, double[] sums) {
     try (var space = new ProductSpace(pool, products)) {
       Region total = space.zeros(sums.length);
       long factor = upload(space, model);
       long label = perRow(labels);
-      if (loss != Loss.SOFTMAX && fusible) {
+      if (loss != Loss.SOFTMAX && fusible && origin.areZero()) {
         launch("fused_gradient", allRows(), loss.ordinal(), label, factor, total.address());
       } else {
         long scores = scoreSpace(space, count);
+        long[] point = origin.areZero() ? new long[] {NO_SHIFT, 0} : upload(space, origin);
+        long[] more = {factor, count, scores, loss.ordinal(), label, total.address()};
         for (Batch batch : batches(count)) {
-          score(batch, factor, count, scores);
-          launch(
-              "derivatives", batch, factor, count, scores, loss.ordinal(), label, total.address());
+          score(batch, point[0], factor, count, scores);
+          launch("derivatives", batch, concat(point, more));
           for (Tile tile : batch.tiles) {
             if (!tile.isSparse()) {
               long own = scoresOf(tile, batch, count, scores);
-              long rows = kept.doubles(tile);
+              long rows = doubles(tile, point[0]);
               device
                   .cublas()
                   .addTimesTranspose(count, width, tile.rows(), own, rows, total.address());
@@ -133,27 +141,35 @@ public final class CudaTrainingKernels implements TrainingKernels {
   }
 
   private void findNearest(String function, Centers centers, ProductSpace space, long... more) {
-    long model = upload(space, centers.model);
+    var screen = new Screen(centers);
+    long model = upload(space, screen.model);
     long scores = scoreSpace(space, centers.count);
     long[] common = {
-      model,
-      centers.count,
-      scores,
-      upload(space, centers.cells),
       upload(space, centers.norms),
-      centers.cosine ? 1 : 0
+      centers.count,
+      centers.cosine ? 1 : 0,
+      model,
+      upload(space, screen.bounds),
+      Double.doubleToRawLongBits(screen.rounding),
+      Double.doubleToRawLongBits(screen.cosineSlack),
+      scores
     };
+    long[] arguments = concat(upload(space, centers.origins), concat(common, more));
     for (Batch batch : batches(centers.count)) {
-      score(batch, model, centers.count, scores);
-      launch(function, batch, concat(common, more));
+      score(batch, NO_SHIFT, model, centers.count, scores);
+      launch(function, batch, arguments);
     }
   }
 
+  private long doubles(Tile tile, long shift) {
+    return shift == NO_SHIFT ? kept.doubles(tile) : kept.copy(tile, shift);
+  }
+
   /** Multiplies the dense tiles. Doubles in tiles of one height, as most are, take one call. */
-  private void score(Batch batch, long model, int count, long scores) {
+  private void score(Batch batch, long shift, long model, int count, long scores) {
     List<Tile> run = new ArrayList<>();
     for (Tile tile : batch.tiles) {
-      if (ProductSpace.isDenseDoubles(tile)) {
+      if (shift == NO_SHIFT && ProductSpace.isDenseDoubles(tile)) {
         if (!run.isEmpty() && run.get(0).rows() != tile.rows()) {
           scoreAlike(run, batch, model, count, scores);
           run.clear();
@@ -161,7 +177,7 @@ public final class CudaTrainingKernels implements TrainingKernels {
         run.add(tile);
       } else if (!tile.isSparse()) {
         long own = scoresOf(tile, batch, count, scores);
-        device.cublas().times(count, tile.rows(), width, model, kept.doubles(tile), own);
+        device.cublas().times(count, tile.rows(), width, model, doubles(tile, shift), own);
       }
     }
     if (!run.isEmpty()) {
@@ -236,6 +252,15 @@ public final class CudaTrainingKernels implements TrainingKernels {
               .formatted(examples.rows(), device.name()));
     }
     return region.address();
+  }
+
+  /** The arguments that {@code ORIGINS} stands for. */
+  private static long[] upload(ProductSpace space, Origins origins) {
+    int head = origins.starts.length;
+    int[] index = new int[head + origins.columns.length];
+    for (int p = 0; p < head; p++) index[p] = head + origins.starts[p];
+    System.arraycopy(origins.columns, 0, index, head, origins.columns.length);
+    return new long[] {upload(space, origins.cells), upload(space, index)};
   }
 
   private static long upload(ProductSpace space, Object array) {

@@ -14,18 +14,25 @@ final class HostClustering {
   private final Examples examples;
   private final List<Tile> tiles;
   private final Centers centers;
+  private final Screen screen;
+  private final RowDistances distances;
   private final TileProducts products;
   private final TileReader reader;
   private final int[] clusters;
   private final double[] perRow;
-  private double[] gap = {};
 
-  HostClustering(Examples examples, List<Tile> tiles, Centers centers) {
+  // Of the row that was placed last.
+  private double scale;
+  private double distance;
+
+  HostClustering(Examples examples, List<Tile> tiles, Centers centers, Screen screen) {
     this.examples = examples;
     this.tiles = tiles;
     this.centers = centers;
+    this.screen = screen;
     products = new TileProducts(centers.count);
     reader = products.reader();
+    distances = new RowDistances(reader, centers);
     clusters = new int[Tile.mostRows(tiles)];
     perRow = new double[clusters.length];
   }
@@ -35,10 +42,8 @@ final class HostClustering {
       double[] scores = score(tile, nearest);
       double[] weights = Elements.read(examples.partOf(examples.weights(), tile), perRow);
       for (int row = 0; row < tile.rows(); row++) {
-        int cluster = least(scores, row);
-        double scale = scale(row);
-        sums.count(
-            cluster, weights[row], distance(tile, row, cluster, scale), cluster != clusters[row]);
+        int cluster = place(tile, row, scores);
+        sums.count(cluster, weights[row], distance, cluster != clusters[row]);
         addRow(tile, row, weights[row] * scale, sums.cells, cluster * centers.width);
         clusters[row] = cluster;
       }
@@ -46,77 +51,74 @@ final class HostClustering {
     }
   }
 
-  void approach(int first, Region nearest, Region distances) {
+  void approach(int first, Region nearest, Region least) {
     for (Tile tile : tiles) {
       double[] scores = score(tile, nearest);
-      double[] best = Elements.read(examples.partOf(distances, tile), perRow);
+      double[] best = Elements.read(examples.partOf(least, tile), perRow);
       for (int row = 0; row < tile.rows(); row++) {
-        int cluster = least(scores, row);
-        double distance = distance(tile, row, cluster, scale(row));
+        int cluster = place(tile, row, scores);
         if (!(distance >= best[row])) {
           best[row] = distance;
           clusters[row] = first + cluster;
         }
       }
       store(clusters, nearest, tile);
-      store(best, distances, tile);
+      store(best, least, tile);
     }
   }
 
   private double[] score(Tile tile, Region nearest) {
     Elements.read(examples.partOf(nearest, tile), clusters);
     reader.read(tile);
-    return products.times(tile, centers.model);
+    return products.times(tile, screen.model);
   }
 
-  private int least(double[] scores, int row) {
+  /** Returns a row's nearest centre, and notes its scale and its distance. */
+  private int place(Tile tile, int row, double[] scores) {
     int count = centers.count;
+    int first = row * count;
     int intercepts = centers.width * count;
+    double[] model = screen.model;
+    double by = distances.scale(row);
     int best = 0;
     double least = Double.POSITIVE_INFINITY;
+    double second = least;
     for (int c = 0; c < count; c++) {
-      double score = scores[row * count + c] + centers.model[intercepts + c];
-      if (score < least) {
-        least = score;
-        best = c;
+      double score = scores[first + c] * by + model[intercepts + c];
+      if (score < second) {
+        second = score < least ? least : score;
+        best = score < least ? c : best;
+        least = score < least ? score : least;
       }
     }
+    double squares = distances.squares(tile, row, best, by);
+    double reach = screen.reach(best, squares);
+    double ceiling = screen.ceiling(best, least, squares, reach);
+    scale = by;
+    if (!screen.rulesOutAll(second, reach, ceiling)) {
+      best = confirm(tile, row, scores, reach, ceiling);
+      squares = distances.squares(tile, row, best, by);
+    }
+    distance = centers.cosine ? squares / 2 : squares;
     return best;
   }
 
-  /** For the cosine, rows count as if they had length 1. */
-  private double scale(int row) {
-    if (!centers.cosine) {
-      return 1;
-    }
-    int start = reader.start(row);
-    double[] x = reader.values();
-    return 1 / Math.sqrt(blas.ddot(reader.start(row + 1) - start, x, start, 1, x, start, 1));
-  }
-
-  /** From the differences, which is exact where a score is not. NaN for the cosine of zeros. */
-  private double distance(Tile tile, int row, int cluster, double scale) {
-    int width = centers.width;
-    double[] x = reader.values();
-    double squares;
-    if (tile.isSparse()) {
-      double covered = 0;
-      squares = 0 * scale;
-      for (int at = reader.start(row), end = reader.start(row + 1); at < end; at++) {
-        double cell = centers.cells[cluster * width + reader.columns()[at]];
-        squares += (x[at] * scale - cell) * (x[at] * scale - cell);
-        covered += cell * cell;
+  /** The nearest of the centres that the screen leaves, and the first of equals. */
+  private int confirm(Tile tile, int row, double[] scores, double reach, double ceiling) {
+    int count = centers.count;
+    int best = 0;
+    double least = Double.POSITIVE_INFINITY;
+    for (int c = 0; c < count; c++) {
+      double score = scores[row * count + c] * scale + screen.model[centers.width * count + c];
+      if (!screen.rulesOut(c, score, reach, ceiling)) {
+        double plain = distances.plain(tile, row, c);
+        if (plain < least) {
+          least = plain;
+          best = c;
+        }
       }
-      squares += Math.max(0, centers.norms[cluster] - covered);
-    } else {
-      if (gap.length < width) {
-        gap = new double[width];
-      }
-      System.arraycopy(centers.cells, cluster * width, gap, 0, width);
-      blas.daxpy(width, -scale, x, row * width, 1, gap, 0, 1);
-      squares = blas.ddot(width, gap, 1, gap, 1);
     }
-    return centers.cosine ? squares / 2 : squares;
+    return best;
   }
 
   private void addRow(Tile tile, int row, double by, double[] sums, int first) {

@@ -1,5 +1,6 @@
 package io.lockstep.core.internal.learn;
 
+import io.lockstep.core.internal.block.Origins;
 import io.lockstep.core.internal.block.Tile;
 import io.lockstep.core.internal.block.TileProducts;
 import io.lockstep.core.internal.block.TileReader;
@@ -10,6 +11,8 @@ import io.lockstep.core.internal.util.Cores;
 import java.util.Arrays;
 import java.util.List;
 import java.util.function.BiConsumer;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
 
 /** Passes on all of a rank's cores. All the work on a tile is done while it is in the cache. */
 public final class HostTrainingKernels implements TrainingKernels {
@@ -22,24 +25,26 @@ public final class HostTrainingKernels implements TrainingKernels {
   }
 
   @Override
-  public double[] spread(double[] shift) {
-    double[] sums = new double[SPREAD_FIGURES * shift.length];
+  public double[] spread(Origins origins, @Nullable Region nearest) {
+    double[] sums = new double[2 * origins.cells.length];
     pass(
-        1,
+        origins.mostColumns(),
         sums,
         (tiles, part) -> {
-          addSparseSpread(tiles.stream().filter(Tile::isSparse).toList(), shift, part);
-          addDenseSpread(tiles.stream().filter(tile -> !tile.isSparse()).toList(), shift, part);
+          Predicate<Tile> byEntry = tile -> tile.isSparse() || nearest != null;
+          addSpread(tiles.stream().filter(byEntry).toList(), origins, nearest, part);
+          addDenseSpread(tiles.stream().filter(byEntry.negate()).toList(), origins.cells, part);
         });
     return sums;
   }
 
   @Override
-  public void gradient(Loss loss, Region labels, int count, double[] model, double[] sums) {
+  public void gradient(
+      Loss loss, Region labels, Origins origin, int count, double[] model, double[] sums) {
     Arrays.fill(sums, 0);
     int intercepts = examples.width() * count;
     pass(
-        count,
+        Math.max(count, origin.mostColumns()),
         sums,
         (tiles, part) -> {
           var products = new TileProducts(count);
@@ -49,6 +54,7 @@ public final class HostTrainingKernels implements TrainingKernels {
             Elements.read(examples.partOf(labels, tile), label);
             readWeights(tile, weight);
             products.reader().read(tile);
+            products.reader().subtract(tile, origin, row -> 0);
             double[] scores = products.times(tile, model);
             part[intercepts + count] +=
                 differentiate(loss, tile.rows(), count, scores, label, weight, model, part);
@@ -60,22 +66,25 @@ public final class HostTrainingKernels implements TrainingKernels {
   @Override
   public ClusterSums assign(Centers centers, Region nearest) {
     var sums = new ClusterSums(centers);
+    var screen = new Screen(centers);
     pass(
         centers.count,
         sums.cells,
         (tiles, part) ->
-            new HostClustering(examples, tiles, centers)
+            new HostClustering(examples, tiles, centers, screen)
                 .assign(nearest, new ClusterSums(centers, part)));
     return sums;
   }
 
   @Override
   public void approach(Centers centers, int first, Region nearest, Region distances) {
+    var screen = new Screen(centers);
     pass(
         centers.count,
         new double[0],
         (tiles, none) ->
-            new HostClustering(examples, tiles, centers).approach(first, nearest, distances));
+            new HostClustering(examples, tiles, centers, screen)
+                .approach(first, nearest, distances));
   }
 
   @Override
@@ -105,19 +114,27 @@ public final class HostTrainingKernels implements TrainingKernels {
     return total;
   }
 
-  private void addSparseSpread(List<Tile> tiles, double[] shift, double[] sums) {
+  private void addSpread(
+      List<Tile> tiles, Origins origins, @Nullable Region nearest, double[] sums) {
     var reader = new TileReader();
     double[] weights = new double[Tile.mostRows(tiles)];
+    int[] points = new int[weights.length];
     for (Tile tile : tiles) {
-      double[] x = reader.read(tile);
-      int[] columns = reader.columns();
+      reader.read(tile);
       readWeights(tile, weights);
+      if (nearest != null) {
+        Elements.read(examples.partOf(nearest, tile), points);
+      }
+      reader.subtract(tile, origins, row -> points[row]);
+      double[] gaps = reader.values();
       for (int row = 0; row < tile.rows(); row++) {
-        double weight = weights[row];
-        for (int at = reader.start(row), end = reader.start(row + 1); at < end; at++) {
-          double gap = x[at] - shift[columns[at]];
-          addFigures(
-              sums, columns[at], weight * gap, weight * gap * gap, weight, Math.signum(weight));
+        for (int start = reader.start(row), end = reader.start(row + 1), at = start;
+            at < end;
+            at++) {
+          int cell =
+              points[row] * origins.width + (tile.isSparse() ? reader.columns()[at] : at - start);
+          sums[cell] += weights[row] * gaps[at];
+          sums[origins.cells.length + cell] += weights[row] * gaps[at] * gaps[at];
         }
       }
     }
@@ -130,19 +147,19 @@ public final class HostTrainingKernels implements TrainingKernels {
     double[] x = new double[width];
     double[] first = new double[width];
     double[] second = new double[width];
-    double total = 0;
-    double positive = 0;
+
     for (Tile tile : tiles) {
       reader.read(tile);
       readWeights(tile, weights);
       for (int row = 0; row < tile.rows(); row++) {
         reader.copyDense(row, x);
         addGaps(x, shift, weights[row], first, second);
-        total += weights[row];
-        positive += Math.signum(weights[row]);
       }
     }
-    for (int c = 0; c < width; c++) addFigures(sums, c, first[c], second[c], total, positive);
+    for (int c = 0; c < width; c++) {
+      sums[c] += first[c];
+      sums[width + c] += second[c];
+    }
   }
 
   private static void addGaps(
@@ -150,15 +167,6 @@ public final class HostTrainingKernels implements TrainingKernels {
     for (int c = 0; c < x.length; c++) x[c] -= shift[c];
     for (int c = 0; c < x.length; c++) first[c] += weight * x[c];
     for (int c = 0; c < x.length; c++) second[c] += weight * x[c] * x[c];
-  }
-
-  private static void addFigures(
-      double[] sums, int column, double first, double second, double weight, double positive) {
-    int at = SPREAD_FIGURES * column;
-    sums[at] += first;
-    sums[at + 1] += second;
-    sums[at + 2] += weight;
-    sums[at + 3] += positive;
   }
 
   private void readWeights(Tile tile, double[] weights) {

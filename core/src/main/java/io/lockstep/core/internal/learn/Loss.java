@@ -31,15 +31,18 @@ public enum Loss {
       int end = at + count;
       double most = Double.NEGATIVE_INFINITY;
       for (int i = at; i < end; i++) most = Math.max(most, scores[i]);
-      double own = scores[at + (int) label] - most;
-      double sum = 0;
+      int right = at + (int) label;
+      double own = scores[right] - most;
+      // Summed apart, since beside a class that is all but certain they would be lost.
+      double others = 0;
       for (int i = at; i < end; i++) {
         scores[i] = Math.exp(scores[i] - most);
-        sum += scores[i];
+        others += i == right ? 0 : scores[i];
       }
+      double sum = others + scores[right];
+      scores[right] = -others;
       for (int i = at; i < end; i++) scores[i] *= weight / sum;
-      scores[at + (int) label] -= weight;
-      return weight * (Math.log(sum) - own);
+      return weight * (own == 0 ? log1p(others) : Math.log(sum) - own);
     }
   };
 

@@ -1,6 +1,8 @@
 package io.lockstep.core.internal.learn;
 
+import io.lockstep.core.internal.block.Origins;
 import io.lockstep.core.internal.memory.Region;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Passes over one rank's {@link Examples}, in double. A region has an element for each row and lies
@@ -8,20 +10,24 @@ import io.lockstep.core.internal.memory.Region;
  * of intercepts. Closing frees the scratch space. Not thread-safe.
  */
 public interface TrainingKernels extends AutoCloseable {
-  /** The figures that {@link #spread} gives for each column. */
-  int SPREAD_FIGURES = 4;
-
   /**
-   * For each column, four sums over its stored cells: of weight times (cell - shift), of weight
-   * times the square of that, of the weights, and of ones for the weights above zero.
+   * For each cell of each origin, the weighted sum of its rows' differences from it, and after all
+   * those the weighted sums of the squares. The zeros that sparse rows leave out count.
+   *
+   * @param nearest {@code INT32}: each row's origin; or null if there is only one
    */
-  double[] spread(double[] shift);
-
-  /** Fills {@code sums} with the gradient, laid out as the model is, and then the loss. */
-  void gradient(Loss loss, Region labels, int count, double[] model, double[] sums);
+  double[] spread(Origins origins, @Nullable Region nearest);
 
   /**
-   * Gives each row to its nearest centre, the first of equals.
+   * Fills {@code sums} with the gradient, laid out as the model is, and then the loss.
+   *
+   * @param origin one point, which is taken off every row first
+   */
+  void gradient(Loss loss, Region labels, Origins origin, int count, double[] model, double[] sums);
+
+  /**
+   * Gives each row to its nearest centre, the first of equals. On every device that is the one
+   * which a plain loop over the columns finds.
    *
    * @param nearest {@code INT32}: each row's centre, before and after
    */

@@ -51,4 +51,4 @@ INLINE double java_max(double a, double b) {
 
 // ColumnKernels.Measure, and the planes in which column moments lie.
 enum Measure { SUMS, ALL, ALL_BUT_NAN };
-enum Plane { COUNTS, TOTALS, DEVIATIONS, MINIMA, MAXIMA };
+enum Plane { COUNTS, TOTALS, DEVIATIONS, MINIMA, MAXIMA, RISES };

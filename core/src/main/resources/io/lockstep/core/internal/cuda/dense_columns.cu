@@ -25,20 +25,33 @@ INLINE double lesser(double a, double b) { return fmin(a, b); }
 INLINE float greater(float a, float b) { return fmaxf(a, b); }
 INLINE double greater(double a, double b) { return fmax(a, b); }
 
+// The mean of `count` cells lies `rise` above `least`. This takes in n more by Chan's formula, as
+// ColumnMoments.merge does, and leaves the count and the least to the caller.
+INLINE void merge_means(double count, double least, double& rise, double& deviations, double n,
+                        double other_least, double other_rise) {
+  if (count == 0) {
+    rise = other_rise;
+    return;
+  }
+  double share = n / (count + n), gap = (other_least - least) + (other_rise - rise);
+  deviations += gap * gap * (count * share);
+  rise += fmax(0.0, least - other_least) + gap * share;
+}
+
 struct Lane {
-  double count, sum, mean, deviations;
+  double count, sum, rise, deviations;
   CELL least, most;
   bool spoilt;
 
   INLINE void clear() {
-    count = sum = mean = deviations = 0;
+    count = sum = rise = deviations = 0;
     least = (CELL)infinity();
     most = -least;
     spoilt = false;
   }
 
-  // Takes in the cells x[d] that are present[d]: their deviations from their own mean, in a second
-  // pass over the registers, and then Chan's formula.
+  // Takes in the cells x[d] that are present[d]. Measured from the least of them, their squares are
+  // at most DEPTH times their deviations.
   INLINE void add(const CELL (&x)[DEPTH], const bool (&present)[DEPTH]) {
     int n = 0;
     double total = 0;
@@ -50,21 +63,24 @@ struct Lane {
       }
     }
     if (MEASURE != SUMS && n > 0) {
-      double centre = total / n;
+      CELL lowest = (CELL)infinity();
+#pragma unroll
+      for (int d = 0; d < DEPTH; d++) lowest = present[d] ? lesser(lowest, x[d]) : lowest;
+      double gaps = 0, squares = 0;
 #pragma unroll
       for (int d = 0; d < DEPTH; d++) {
         if (present[d]) {
-          double gap = (double)x[d] - centre;
-          deviations += gap * gap;
-          least = lesser(least, x[d]);
+          double gap = (double)x[d] - lowest;
+          gaps += gap;
+          squares += gap * gap;
           most = greater(most, x[d]);
           spoilt |= x[d] != x[d];
         }
       }
-      double gap = centre - mean;
-      double step = gap * (n / (count + n));
-      deviations += gap * (step * count);
-      mean += step;
+      double above = gaps / n;
+      deviations += squares == infinity() && isfinite(gaps) ? squares : squares - gaps * above;
+      merge_means(count, least, rise, deviations, n, lowest, above);
+      least = lesser(least, lowest);
     }
     count += n;
     sum += total;
@@ -130,6 +146,7 @@ KERNEL measure_lanes(const Segment* __restrict__ segment, i64 tiles, i64 slots, 
     out[TOTALS * plane] = lanes[v].sum;
     if (MEASURE != SUMS) {
       out[DEVIATIONS * plane] = lanes[v].deviations;
+      out[RISES * plane] = lanes[v].rise;
       out[MINIMA * plane] = lanes[v].spoilt ? not_a_number() : lanes[v].least;
       out[MAXIMA * plane] = lanes[v].spoilt ? not_a_number() : lanes[v].most;
     }
@@ -141,19 +158,17 @@ KERNEL measure_lanes(const Segment* __restrict__ segment, i64 tiles, i64 slots, 
 KERNEL merge_lanes(const double* from, i64 from_plane, i64 lanes, double* to, i64 to_plane,
                    i64 fewer) {
   GRID_STRIDE(i, 0, fewer) {
-    double count = 0, sum = 0, deviations = 0, least = infinity(), most = -infinity();
+    double count = 0, sum = 0, rise = 0, deviations = 0, least = infinity(), most = -infinity();
 #pragma unroll 4
     for (i64 lane = i; lane < lanes; lane += fewer) {
       double n = from[COUNTS * from_plane + lane];
       double total = from[TOTALS * from_plane + lane];
       if (MEASURE != SUMS) {
         deviations += from[DEVIATIONS * from_plane + lane];
-        least = java_min(least, from[MINIMA * from_plane + lane]);
+        double lowest = from[MINIMA * from_plane + lane], above = from[RISES * from_plane + lane];
+        if (n > 0) merge_means(count, least, rise, deviations, n, lowest, above);
+        least = java_min(least, lowest);
         most = java_max(most, from[MAXIMA * from_plane + lane]);
-        if (n > 0 && count > 0) {
-          double gap = total / n - sum / count;
-          deviations += gap * gap * (count * n / (count + n));
-        }
       }
       count += n;
       sum += total;
@@ -162,6 +177,7 @@ KERNEL merge_lanes(const double* from, i64 from_plane, i64 lanes, double* to, i6
     to[TOTALS * to_plane + i] = sum;
     if (MEASURE != SUMS) {
       to[DEVIATIONS * to_plane + i] = deviations;
+      to[RISES * to_plane + i] = rise;
       to[MINIMA * to_plane + i] = least;
       to[MAXIMA * to_plane + i] = most;
     }

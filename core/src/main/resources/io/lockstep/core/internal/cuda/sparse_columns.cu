@@ -1,6 +1,6 @@
 // Column moments of the stored entries of sparse segments, whose cells are of type CELL. The first
-// pass finds each column's mean and the second the deviations from it. Both add with atomics, so
-// the last bits of a result can differ from run to run.
+// pass finds each column's mean and extremes, and the second the gaps from that mean, which
+// ColumnMoments.settle completes. Both add with atomics, so the last bits can differ from run to run.
 #include "common.cuh"
 
 struct Segment {
@@ -38,6 +38,7 @@ KERNEL start(double* planes, i64 width) {
     planes[TOTALS * width + c] = 0;
     if (MEASURE != SUMS) {
       planes[DEVIATIONS * width + c] = 0;
+      planes[RISES * width + c] = 0;
       ((i64*)planes)[MINIMA * width + c] = key_of(infinity());
       ((i64*)planes)[MAXIMA * width + c] = key_of(-infinity());
     }
@@ -48,9 +49,19 @@ KERNEL add_sums(const Segment* segments, i64 entries, double* planes, i64 width)
   Cursor cursor = {segments, 0};
   GRID_STRIDE(i, 0, entries) {
     Entry entry = cursor.seek(i);
-    atomicAdd(planes + COUNTS * width + entry.column, 1.0);
-    atomicAdd(planes + TOTALS * width + entry.column, entry.value);
+    double* column = planes + entry.column;
+    double x = entry.value;
+    atomicAdd(column + COUNTS * width, 1.0);
+    atomicAdd(column + TOTALS * width, x);
+    if (MEASURE != SUMS) {
+      atomicMin((i64*)column + MINIMA * width, x != x ? FIRST_KEY : key_of(x));
+      atomicMax((i64*)column + MAXIMA * width, x != x ? LAST_KEY : key_of(x));
+    }
   }
+}
+
+KERNEL finish(i64* planes, i64 width) {
+  GRID_STRIDE(i, MINIMA * width, (MAXIMA + 1) * width) planes[i] = flip(planes[i]);
 }
 
 KERNEL add_spread(const Segment* segments, i64 entries, double* planes, i64 width) {
@@ -58,14 +69,10 @@ KERNEL add_spread(const Segment* segments, i64 entries, double* planes, i64 widt
   GRID_STRIDE(i, 0, entries) {
     Entry entry = cursor.seek(i);
     double* column = planes + entry.column;
-    double x = entry.value;
-    double gap = x - column[TOTALS * width] / column[COUNTS * width];
+    double mean = column[TOTALS * width] / column[COUNTS * width];
+    double least = column[MINIMA * width], most = column[MAXIMA * width];
+    double gap = entry.value - (mean < least ? least : mean > most ? most : mean);
+    atomicAdd(column + RISES * width, gap);
     atomicAdd(column + DEVIATIONS * width, gap * gap);
-    atomicMin((i64*)column + MINIMA * width, x != x ? FIRST_KEY : key_of(x));
-    atomicMax((i64*)column + MAXIMA * width, x != x ? LAST_KEY : key_of(x));
   }
-}
-
-KERNEL finish(i64* planes, i64 width) {
-  GRID_STRIDE(i, MINIMA * width, (MAXIMA + 1) * width) planes[i] = flip(planes[i]);
 }

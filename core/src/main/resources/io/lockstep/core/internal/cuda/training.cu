@@ -55,13 +55,52 @@ INLINE void add_once(double* sum, double x) {
   if (lane() == 0) atomicAdd(sum, x);
 }
 
-// One score with its intercept. cuBLAS has multiplied the dense rows already.
-INLINE double score(const Row& row, i64 width, const double* model, i64 count, i64 c, const double* dense) {
-  double sum = row.sparse ? 0 : dense[c];
-  for (i64 at = 0; row.sparse && at < row.length; at++) {
-    sum += row.values[at] * model[row.columns[at] * count + c];
+// As in Origins.java. Point p's columns lie in `index` too, from index[p] up to index[p + 1].
+// Without cells there is one point, which is zero.
+#define ORIGINS const double *cells, const int *index
+
+struct Point {
+  const double* cells;
+  const int* columns;
+  int listed;
+};
+
+INLINE Point point_of(ORIGINS, i64 width, i64 p) {
+  if (!cells) return {nullptr, nullptr, 0};
+  return {cells + p * width, index + index[p], index[p + 1] - index[p]};
+}
+
+INLINE bool lacks(const Row& row, int column) {
+  int low = 0, high = row.length;
+  while (low < high) {
+    int middle = (low + high) / 2;
+    if (row.columns[middle] < column) low = middle + 1;
+    else high = middle;
   }
-  return sum + model[width * count + c];
+  return low == row.length || row.columns[low] != column;
+}
+
+// Calls use(column, gap) for every step-th cell of a row less a point, except where a sparse row
+// and the point both have none.
+template <typename Use>
+INLINE void each_gap(const Row& row, const Point& point, int first, int step, Use use) {
+  for (i64 at = first; at < row.length; at += step) {
+    i64 column = row.column(at);
+    use(column, row.values[at] - (point.listed ? point.cells[column] : 0.0));
+  }
+  for (int at = first; row.sparse && at < point.listed; at += step) {
+    int column = point.columns[at];
+    if (lacks(row, column)) use(column, -point.cells[column]);
+  }
+}
+
+// One score without its intercept. cuBLAS has multiplied the dense rows already.
+INLINE double product(const Row& row, const Point& origin, const double* model, i64 count, i64 c,
+                      const double* dense) {
+  if (!row.sparse) return dense[c];
+  double sum = 0;
+  each_gap(row, origin, 0, 1, [&](i64 column, double gap) { sum += gap * model[column * count + c]; });
+  return sum;
 }
 
 // Returns the loss of a single score, and replaces the score by the derivative.
@@ -77,23 +116,21 @@ INLINE double differentiate(i64 loss, double& value, double label) {
   return fmax(against, 0.0) + log1p(small);
 }
 
-KERNEL spread(ROWS, const double* shift, double* sums) {
+// The squares lie `figures` behind the sums.
+KERNEL spread(ROWS, ORIGINS, const int* nearest, i64 figures, double* sums) {
   EACH_ROW(r) {
     Row row = find(segment, width, r);
     double weight = weights[r];
-    BY_LANE(at, row.length) {
-      i64 column = row.column(at);
-      double gap = row.values[at] - shift[column];
-      atomicAdd(sums + 4 * column, weight * gap);
-      atomicAdd(sums + 4 * column + 1, weight * gap * gap);
-      atomicAdd(sums + 4 * column + 2, weight);
-      if (weight > 0) atomicAdd(sums + 4 * column + 3, 1.0);
-    }
+    i64 p = nearest ? nearest[r] : 0;
+    each_gap(row, point_of(cells, index, width, p), lane(), WARP, [&](i64 column, double gap) {
+      atomicAdd(sums + p * width + column, weight * gap);
+      atomicAdd(sums + figures + p * width + column, weight * gap * gap);
+    });
   }
 }
 
-// The whole gradient of a model with one score, in one read of the rows. Dense rows are at most
-// LANE_CELLS warps wide, so that a lane keeps its columns' sums in registers.
+// The whole gradient of a model with one score, in one read of rows that need no origin. Dense rows
+// are at most LANE_CELLS warps wide, so that a lane keeps its columns' sums in registers.
 KERNEL fused_gradient(ROWS, i64 loss, const double* labels, const double* model, double* sums) {
   double own[LANE_CELLS] = {};
   double intercept = 0, total = 0;
@@ -132,43 +169,127 @@ KERNEL fused_gradient(ROWS, i64 loss, const double* labels, const double* model,
 
 // Replaces scores by their derivatives, and adds all of the gradient but that of dense rows'
 // coefficients, which is left to cuBLAS. A lane reads only the scores that it wrote.
-HEAVY_KERNEL derivatives(ROWS, const double* model, i64 count, double* scores, i64 loss,
+HEAVY_KERNEL derivatives(ROWS, ORIGINS, const double* model, i64 count, double* scores, i64 loss,
                          const double* labels, double* sums) {
+  Point origin = point_of(cells, index, width, 0);
   double total = 0;
   EACH_ROW(r) {
     Row row = find(segment, width, r);
     double* own = scores + (r - from) * count;
-    double weight = weights[r], label = labels[r], most = -infinity(), sum = 0;
+    double weight = weights[r], label = labels[r], most = -infinity(), sum = 0, others = 0;
     BY_LANE(c, count) {
-      own[c] = score(row, width, model, count, c, own);
+      own[c] = product(row, origin, model, count, c, own) + model[width * count + c];
       most = fmax(most, own[c]);
     }
     if (loss == SOFTMAX) {
       most = warp_max(most);
-      BY_LANE(c, count) sum += exp(own[c] - most);
-      sum = warp_sum(sum);
+      BY_LANE(c, count) {
+        double odds = exp(own[c] - most);
+        if (c == (i64)label) sum = odds;
+        else others += odds;
+      }
+      others = warp_sum(others);
+      sum = warp_sum(sum) + others;
     }
     BY_LANE(c, count) {
       double value = own[c];
-      if (loss == SOFTMAX) {
-        bool right = c == (i64)label;
-        total += right ? weight * (log(sum) - (value - most)) : 0;
-        value = exp(value - most) / sum - right;
-      } else {
+      if (loss != SOFTMAX) {
         total += weight * differentiate(loss, value, label);
+      } else if (c == (i64)label) {
+        total += weight * (value == most ? log1p(others) : log(sum) - (value - most));
+        value = -others / sum;
+      } else {
+        value = exp(value - most) / sum;
       }
       own[c] = value *= weight;
       atomicAdd(sums + width * count + c, value);
-      for (i64 at = 0; row.sparse && at < row.length; at++) {
-        atomicAdd(sums + row.columns[at] * count + c, row.values[at] * value);
+      if (row.sparse) {
+        each_gap(row, origin, 0, 1, [&](i64 column, double gap) { atomicAdd(sums + column * count + c, gap * value); });
       }
     }
   }
   add_once(sums + (width + 1) * count, warp_sum(total));
 }
 
-#define CENTERS \
-  const double *model, i64 count, const double *scores, const double *cells, const double *norms, i64 cosine
+// Distances from centres, as in RowDistances.java. The intrinsics keep products from being fused.
+
+constexpr double NEARLY_PARALLEL = 1.0 / (1 << 20);
+
+// As in Centers.norms.
+struct Norm {
+  double whole, grid, high, low, floor;
+};
+
+// One lane does all of it.
+INLINE double plain_squares(const Row& row, double scale, const Point& center, i64 width) {
+  double squares = 0;
+  for (int at = 0, next = 0; at < row.length || (row.sparse && next < center.listed);) {
+    int own = at < row.length ? row.column(at) : width;
+    int other = !row.sparse ? own : next < center.listed ? center.columns[next] : width;
+    double gap = own <= other ? __dmul_rn(row.values[at++], scale) : 0;
+    if (other <= own) gap -= center.cells[other], next++;
+    squares += __dmul_rn(gap, gap);
+  }
+  return squares;
+}
+
+INLINE double plain_distance(const Row& row, const Point& center, const Norm& norm, i64 width, bool cosine) {
+  double scale = 1;
+  if (cosine) {
+    double dot = 0, squares = 0;
+    for (int at = 0; at < row.length; at++) {
+      dot += __dmul_rn(row.values[at], center.cells[row.column(at)]);
+      squares += __dmul_rn(row.values[at], row.values[at]);
+    }
+    double length = sqrt(squares), distance = 1 - dot / (length * sqrt(norm.whole));
+    if (!(distance < NEARLY_PARALLEL)) return distance;
+    scale = 1 / length;
+  }
+  return plain_squares(row, scale, center, width) / (cosine ? 2 : 1);
+}
+
+// Every lane gets the result.
+INLINE double squares_from(const Row& row, double scale, const Point& center, const Norm& norm, i64 width) {
+  double squares = 0, highs = 0, lows = 0;
+  BY_LANE(at, row.length) {
+    double cell = center.cells[row.column(at)], gap = row.values[at] * scale - cell;
+    squares += gap * gap;
+    if (row.sparse) {
+      double square = __dmul_rn(cell, cell), high = (square + norm.grid) - norm.grid;
+      highs += high;
+      lows += square - high;
+    }
+  }
+  squares = warp_sum(squares);
+  if (row.sparse) {
+    squares += (norm.high - warp_sum(highs)) + (norm.low - warp_sum(lows));
+    if (!(squares >= norm.floor)) squares = plain_squares(row, scale, center, width);
+  }
+  return 0 * scale + squares;
+}
+
+// The screen, as in Screen.java.
+
+struct Bound {
+  double length, sizes;
+
+  INLINE double error(double rounding, double reach) const { return rounding * (4 * length * reach + sizes); }
+};
+
+#define CENTERS                                                                                  \
+  ORIGINS, const Norm *norms, i64 count, i64 cosine, const double *model, const Bound *bounds, \
+      double rounding, double cosine_slack, const double *scores
+#define CENTERS_FOR(r) \
+  cells, index, norms, count, cosine, model, bounds, rounding, cosine_slack, scores + ((r) - from) * count
+
+// Every lane gets the least of the lanes' values and its cluster, the first of equals.
+INLINE void warp_least(double& least, int& cluster) {
+  for (int gap = WARP / 2; gap > 0; gap /= 2) {
+    double value = __shfl_xor_sync(ALL_LANES, least, gap);
+    int other = __shfl_xor_sync(ALL_LANES, cluster, gap);
+    if (value < least || (value == least && other < cluster)) least = value, cluster = other;
+  }
+}
 
 struct Nearest {
   int cluster;
@@ -178,42 +299,51 @@ struct Nearest {
 
 // As in HostClustering. Every lane gets the result.
 INLINE Nearest nearest_to(const Row& row, i64 width, CENTERS) {
-  double least = infinity();
-  int cluster = 0;
-  BY_LANE(c, count) {
-    double value = score(row, width, model, count, c, scores);
-    if (value < least) least = value, cluster = c;
-  }
-  for (int gap = WARP / 2; gap > 0; gap /= 2) {
-    double value = __shfl_xor_sync(ALL_LANES, least, gap);
-    int other = __shfl_xor_sync(ALL_LANES, cluster, gap);
-    if (value < least || (value == least && other < cluster)) least = value, cluster = other;
-  }
   double scale = 1;
   if (cosine) {
     double norm = 0;
     BY_LANE(at, row.length) norm += (double)row.values[at] * row.values[at];
     scale = 1 / sqrt(warp_sum(norm));
   }
-  double squares = 0 * scale, covered = 0;
-  BY_LANE(at, row.length) {
-    double cell = cells[cluster * width + row.column(at)];
-    double gap = row.values[at] * scale - cell;
-    squares += gap * gap;
-    covered += cell * cell;
+  auto center = [&](i64 c) { return point_of(cells, index, width, c); };
+  auto score = [&](i64 c) { return product(row, Point{}, model, count, c, scores) * scale + model[width * count + c]; };
+
+  double own = infinity(), second = infinity();
+  int cluster = 0;
+  BY_LANE(c, count) {
+    double value = score(c);
+    if (value < own) second = own, own = value, cluster = c;
+    else if (value < second) second = value;
   }
-  squares = warp_sum(squares);
-  if (row.sparse) squares += fmax(0.0, norms[cluster] - warp_sum(covered));
+  double least = own;
+  warp_least(least, cluster);
+  double rival = cluster % WARP == lane() ? second : own;
+
+  double squares = squares_from(row, scale, center(cluster), norms[cluster], width);
+  double reach = sqrt(squares) + bounds[cluster].length;
+  double ceiling = least + bounds[cluster].error(rounding, reach) + 4 * rounding * squares +
+                   (squares < NEARLY_PARALLEL ? 0 : cosine_slack);
+  if (!__all_sync(ALL_LANES, rival - bounds[count].error(rounding, reach) > ceiling)) {
+    least = infinity();
+    cluster = 0;
+    BY_LANE(c, count) {
+      if (score(c) - bounds[c].error(rounding, reach) > ceiling) continue;
+      double value = plain_distance(row, center(c), norms[c], width, cosine);
+      if (value < least) least = value, cluster = c;
+    }
+    warp_least(least, cluster);
+    squares = squares_from(row, scale, center(cluster), norms[cluster], width);
+  }
   return {cluster, scale, cosine ? squares / 2 : squares};
 }
 
 // The sums lie as in ClusterSums.
-KERNEL assign(ROWS, CENTERS, int* nearest, double* sums) {
+HEAVY_KERNEL assign(ROWS, CENTERS, int* nearest, double* sums) {
   double* totals = sums + count * width;
   double cost = 0, moves = 0;
   EACH_ROW(r) {
     Row row = find(segment, width, r);
-    Nearest best = nearest_to(row, width, model, count, scores + (r - from) * count, cells, norms, cosine);
+    Nearest best = nearest_to(row, width, CENTERS_FOR(r));
     double weight = weights[r], by = weight * best.scale;
     BY_LANE(at, row.length) atomicAdd(sums + best.cluster * width + row.column(at), by * row.values[at]);
     if (lane() == 0) {
@@ -228,10 +358,10 @@ KERNEL assign(ROWS, CENTERS, int* nearest, double* sums) {
   add_once(totals + 2 * count + 1, moves);
 }
 
-KERNEL approach(ROWS, CENTERS, int* nearest, double* distances, i64 first) {
+HEAVY_KERNEL approach(ROWS, CENTERS, int* nearest, double* distances, i64 first) {
   EACH_ROW(r) {
     Row row = find(segment, width, r);
-    Nearest best = nearest_to(row, width, model, count, scores + (r - from) * count, cells, norms, cosine);
+    Nearest best = nearest_to(row, width, CENTERS_FOR(r));
     if (lane() == 0 && !(best.distance >= distances[r])) {
       distances[r] = best.distance;
       nearest[r] = first + best.cluster;

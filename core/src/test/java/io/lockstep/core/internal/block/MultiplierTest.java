@@ -4,13 +4,26 @@ import static io.lockstep.core.internal.block.TestRows.integers;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.ludovic.netlib.blas.JavaBLAS;
+import dev.ludovic.netlib.blas.NativeBLAS;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Random;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 class MultiplierTest {
+  /** Without this, bin/test-blas would pass where a path failed to load. */
+  @Test
+  void theFastestIsThePathThatTheBuildAskedFor() {
+    String path =
+        Multiplier.fastest() instanceof BlasMultiplier plain
+            ? (plain.blas() instanceof NativeBLAS ? "native" : "java")
+            : "vector";
+
+    assertThat(System.getProperty("test.blas", "java vector native").split(" ")).contains(path);
+  }
+
   @ParameterizedTest
   @CsvSource({
     "1, 1, 1",
@@ -21,11 +34,8 @@ class MultiplierTest {
     "130, 101, 70",
     "5, 141, 260"
   })
-  void theVectorApiAndBlasMatchPlainLoops(int m, int n, int k) throws ReflectiveOperationException {
-    Object simd =
-        Class.forName(getClass().getPackageName() + ".SimdMultiplier")
-            .getDeclaredConstructor()
-            .newInstance();
+  void theFastestAndTheJavaBlasMatchPlainLoops(int m, int n, int k) {
+
     var random = new Random(m);
     double[] a = integers(random, m * k);
     double[] b = integers(random, k * n);
@@ -41,7 +51,8 @@ class MultiplierTest {
       for (int at = 0; at < n * n; at++) gram[at] += b[i * n + at / n] * b[i * n + at % n];
     }
 
-    for (Multiplier each : List.of((Multiplier) simd, new BlasMultiplier(JavaBLAS.getInstance()))) {
+    for (Multiplier each :
+        List.of(Multiplier.fastest(), new BlasMultiplier(JavaBLAS.getInstance()))) {
       double[] c = before.clone();
       each.addTimes(m, n, k, a, b, c);
       assertThat(c).isEqualTo(times);
@@ -49,7 +60,7 @@ class MultiplierTest {
       each.addTransposeTimes(m, n, k, a, b, c);
       assertThat(c).isEqualTo(transposed);
       c = new double[n * n];
-      each.addGram(n, k, b, n, c);
+      each.addGram(n, k, Arrays.copyOf(b, (k + 1) * n), n, c);
       for (int row = 0; row < n; row++) {
         assertThat(Arrays.copyOfRange(c, row * n, row * n + row + 1))
             .isEqualTo(Arrays.copyOfRange(gram, row * n, row * n + row + 1));

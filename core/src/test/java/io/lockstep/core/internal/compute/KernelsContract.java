@@ -2,6 +2,7 @@ package io.lockstep.core.internal.compute;
 
 import io.lockstep.core.internal.block.ColumnKernelsContract;
 import io.lockstep.core.internal.block.MatrixKernelsContract;
+import io.lockstep.core.internal.learn.CancellationContract;
 import io.lockstep.core.internal.learn.TrainingKernelsContract;
 import io.lockstep.core.internal.memory.ArithmeticContract;
 import io.lockstep.core.internal.vector.VectorKernelsContract;
@@ -12,4 +13,5 @@ public interface KernelsContract
         VectorKernelsContract,
         ColumnKernelsContract,
         MatrixKernelsContract,
-        TrainingKernelsContract {}
+        TrainingKernelsContract,
+        CancellationContract {}

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
 
 import io.lockstep.core.DataType;
+import io.lockstep.core.internal.block.Origins;
 import io.lockstep.core.internal.block.Segment;
 import io.lockstep.core.internal.block.TestRows;
 import io.lockstep.core.internal.compute.KernelsUnderTest;
@@ -39,13 +40,18 @@ public interface TrainingKernelsContract extends KernelsUnderTest {
 
     try (TrainingKernels kernels =
         kernels().training(new Examples(segments, width, place(weights)))) {
-      checkSpread(kernels, rows, weights, denseRows, TestRows.integers(random, width));
+      checkSpread(kernels, rows, weights, 1, width, random);
+      checkSpread(kernels, rows, weights, k, width, random);
       for (Loss loss : Loss.values()) {
         int scores = loss == Loss.SOFTMAX ? k : 1;
         double[] labels =
             random.ints(count, 0, loss == Loss.LOGISTIC ? 2 : k).asDoubleStream().toArray();
         double[] model = random.doubles((width + 1L) * scores, -0.1, 0.1).toArray();
-        checkGradient(kernels, rows, weights, loss, labels, scores, model);
+        double[] origin = new double[width];
+        checkGradient(kernels, rows, weights, loss, labels, origin, scores, model);
+        origin[0] = 2;
+        origin[width / 2] = -3;
+        checkGradient(kernels, rows, weights, loss, labels, origin, scores, model);
       }
       checkClusters(kernels, rows, weights, centers(random, k, width, false));
       checkClusters(kernels, rows, weights, centers(random, k, width, true));
@@ -54,19 +60,24 @@ public interface TrainingKernelsContract extends KernelsUnderTest {
     assertThat(pool().live()).extracting(Allocation::name).containsOnly("placed");
   }
 
-  private static void checkSpread(
-      TrainingKernels kernels, double[][] rows, double[] weights, int denseRows, double[] shift) {
-    double[] expected = new double[4 * shift.length];
+  private void checkSpread(
+      TrainingKernels kernels,
+      double[][] rows,
+      double[] weights,
+      int count,
+      int width,
+      Random random) {
+    double[] cells = TestRows.random(random, 1, count * width, Math.min(0.7, 20.0 / width))[0];
+    int[] own = random.ints(rows.length, 0, count).toArray();
+    double[] expected = new double[2 * cells.length];
     for (int r = 0; r < rows.length; r++) {
-      for (int c = 0; c < shift.length; c++) {
-        double weight = r < denseRows || rows[r][c] != 0 ? weights[r] : 0;
-        expected[4 * c] += weight * (rows[r][c] - shift[c]);
-        expected[4 * c + 1] += weight * Math.pow(rows[r][c] - shift[c], 2);
-        expected[4 * c + 2] += weight;
-        expected[4 * c + 3] += weight > 0 ? 1 : 0;
+      for (int c = 0, at = own[r] * width; c < width; c++, at++) {
+        expected[at] += weights[r] * (rows[r][c] - cells[at]);
+        expected[cells.length + at] += weights[r] * Math.pow(rows[r][c] - cells[at], 2);
       }
     }
-    assertThat(kernels.spread(shift)).isEqualTo(expected);
+    assertThat(kernels.spread(new Origins(count, cells), count == 1 ? null : place(own)))
+        .isEqualTo(expected);
   }
 
   private void checkGradient(
@@ -75,11 +86,13 @@ public interface TrainingKernelsContract extends KernelsUnderTest {
       double[] weights,
       Loss loss,
       double[] labels,
+      double[] origin,
       int count,
       double[] model) {
     double[] expected = new double[model.length + 1];
     for (int r = 0; r < rows.length; r++) {
       double[] x = Arrays.copyOf(rows[r], rows[r].length + 1);
+      for (int c = 0; c < origin.length; c++) x[c] -= origin[c];
       x[rows[r].length] = 1;
       double[] scores = new double[count];
       for (int i = 0; i < model.length; i++) scores[i % count] += x[i / count] * model[i];
@@ -107,7 +120,7 @@ public interface TrainingKernelsContract extends KernelsUnderTest {
     }
     double[] actual = new double[expected.length];
     Arrays.fill(actual, Double.NaN);
-    kernels.gradient(loss, place(labels), count, model, actual);
+    kernels.gradient(loss, place(labels), Origins.of(origin), count, model, actual);
     assertThat(actual).as("%s", loss).containsExactly(expected, within(1e-6));
   }
 
