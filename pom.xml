@@ -23,12 +23,13 @@
     <maven.compiler.release>17</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
 
-    <!-- The profiles spark-3.5 and spark-4.3 change these five. -->
+    <!-- The profiles spark-3.5 and spark-4.3 change these six. -->
     <build.folder>target</build.folder>
     <spark.line>4.1</spark.line>
     <spark.version>4.1.4</spark.version>
     <scala.binary.version>2.13</scala.binary.version>
     <scala.version>2.13.17</scala.version>
+    <netlib.version>3.0.4</netlib.version>
     <!-- Ends the name of each artifact that is shipped. -->
     <spark.suffix>spark-${spark.line}_${scala.binary.version}</spark.suffix>
     <jcuda.version>12.6.0</jcuda.version>
@@ -37,6 +38,8 @@
          CI requests nvrtc, which compiles every kernel six times. -->
     <test.excludedTags>large,nvrtc</test.excludedTags>
     <test.forks>2</test.forks>
+    <!-- The JVM options that choose a BLAS path. bin/test-blas tries each. -->
+    <test.blasOptions/>
     <test.sparkHome>${project.build.directory}/spark-home</test.sparkHome>
     <errorprone.options>-Xplugin:ErrorProne -XepExcludedPaths:.*/target/generated-.*</errorprone.options>
   </properties>
@@ -141,7 +144,7 @@
           <version>3.5.4</version>
           <configuration>
             <!-- The tests are short, and the optimizing compiler would cost more than it saves. -->
-            <argLine>-Xms1g -Xmx3g -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseSerialGC "@${maven.multiModuleProjectDirectory}/bin/spark-jvm.options"</argLine>
+            <argLine>-Xms1g -Xmx3g -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseSerialGC "@${maven.multiModuleProjectDirectory}/bin/spark-jvm.options" ${test.blasOptions}</argLine>
             <forkCount>${test.forks}</forkCount>
             <excludedGroups>${test.excludedTags}</excludedGroups>
             <failIfNoSpecifiedTests>false</failIfNoSpecifiedTests>
@@ -209,6 +212,7 @@
         <spark.version>3.5.10</spark.version>
         <scala.binary.version>2.12</scala.binary.version>
         <scala.version>2.12.18</scala.version>
+        <netlib.version>3.0.3</netlib.version>
       </properties>
       <!-- Left alone, Maven picks an older one than Spark's jackson-databind needs. -->
       <dependencyManagement>
@@ -229,6 +233,7 @@
         <spark.version>4.3.0</spark.version>
         <scala.binary.version>2.13</scala.binary.version>
         <scala.version>2.13.18</scala.version>
+        <netlib.version>3.2.0</netlib.version>
       </properties>
     </profile>
     <!-- Spotless, Error Prone and NullAway. -Dquick leaves them out, as the launcher does. -->

@@ -13,6 +13,10 @@
   <artifactId>lockstep-core</artifactId>
   <description>Collectives and local maths, with no Spark</description>
 
+  <properties>
+    <test.blasOptions>--add-modules=jdk.incubator.vector</test.blasOptions>
+  </properties>
+
   <dependencies>
     <!-- JCuda's POM picks natives by the building machine. The jar must run on Linux wherever it was built. -->
     <dependency>
@@ -41,7 +45,7 @@
     <dependency>
       <groupId>dev.ludovic.netlib</groupId>
       <artifactId>blas</artifactId>
-      <version>3.0.4</version>
+      <version>${netlib.version}</version>
       <scope>provided</scope>
     </dependency>
     <dependency>
@@ -88,7 +92,7 @@
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
         <configuration>
-          <argLine>-Xmx3g "@${maven.multiModuleProjectDirectory}/bin/spark-jvm.options" --add-modules=jdk.incubator.vector</argLine>
+          <argLine>-Xmx3g "@${maven.multiModuleProjectDirectory}/bin/spark-jvm.options" ${test.blasOptions}</argLine>
         </configuration>
       </plugin>
       <!-- The modules above reuse these test fixtures. -->
