@@ -2,17 +2,18 @@ package io.lockstep;
 
 import io.lockstep.core.DataType;
 import io.lockstep.core.internal.block.ColumnKernels.Measure;
-import io.lockstep.internal.RowOrder;
 import io.lockstep.internal.Session;
-import io.lockstep.internal.matrix.MatrixFacade;
-import io.lockstep.internal.matrix.MatrixHandle;
-import io.lockstep.internal.matrix.RankMatrix;
-import io.lockstep.internal.matrix.StoredMatrix;
+import io.lockstep.internal.matrix.Argument;
+import io.lockstep.internal.matrix.MatrixCall;
+import io.lockstep.internal.matrix.MatrixInfo;
+import io.lockstep.internal.matrix.ResidentMatrix;
+import io.lockstep.internal.matrix.RowExport;
 import io.lockstep.internal.matrix.VectorSource;
-import io.lockstep.internal.vector.Vectors;
 import java.io.Serializable;
+import java.util.List;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
+import org.apache.spark.sql.types.DataTypes;
 
 /**
  * A matrix whose rows stay on the ranks, on their GPUs under {@code nccl}, until it is closed. Each
@@ -24,15 +25,21 @@ import org.apache.spark.sql.Row;
  * stage: they are collectives, which every rank must call in the same order, and the vectors and
  * matrices that they make are freed when the function returns.
  */
-public final class DistributedMatrix extends MatrixFacade implements AutoCloseable, Serializable {
+public final class DistributedMatrix implements AutoCloseable, Serializable {
   private static final long serialVersionUID = 1L;
 
-  private DistributedMatrix(MatrixHandle handle) {
-    super(handle);
+  static {
+    ResidentMatrix.unwrapBy(matrix -> matrix.handle);
+  }
+
+  private final ResidentMatrix handle;
+
+  private DistributedMatrix(ResidentMatrix handle) {
+    this.handle = handle;
   }
 
   static DistributedMatrix load(Session session, VectorSource source) {
-    return new DistributedMatrix(StoredMatrix.load(session, source));
+    return new DistributedMatrix(ResidentMatrix.load(session, source));
   }
 
   /** The number of rows, without the null ones. */
@@ -55,7 +62,8 @@ public final class DistributedMatrix extends MatrixFacade implements AutoCloseab
    * on the rank that holds its row, and a null is NaN.
    */
   public DistributedVector labels(String column) {
-    return handle.labels(handle.info().labelIndex(column));
+    int label = handle.info().labelIndex(column);
+    return handle.perRow(column, DataType.FLOAT64, (rows, none) -> rows.labels(label));
   }
 
   /** All the figures for each column, in one stage. */
@@ -94,15 +102,13 @@ public final class DistributedMatrix extends MatrixFacade implements AutoCloseab
    */
   public DistributedVector times(double[] x) {
     handle.info().checkOnePerColumn(x.length);
-    return handle.times(x.clone());
+    return times(new Argument.Values(x.clone()));
   }
 
   /** As {@link #times(double[])}. Every rank gathers the whole vector, unless it is replicated. */
   public DistributedVector times(DistributedVector x) {
     handle.info().checkOnePerColumn(x.length());
-    RowOrder.byIndex("the columns of " + handle.info().description())
-        .checkPairsWith(Vectors.order(x));
-    return handle.times(doubles(x));
+    return times(new Argument.PerColumn(doubles(x)));
   }
 
   /**
@@ -111,7 +117,12 @@ public final class DistributedMatrix extends MatrixFacade implements AutoCloseab
    */
   public DistributedMatrix times(double[][] factor) {
     double[] columns = handle.info().columnsOf(factor);
-    return new DistributedMatrix(handle.times(columns, factor.length == 0 ? 0 : factor[0].length));
+    MatrixInfo product = handle.info().times(factor.length == 0 ? 0 : factor[0].length);
+    return new DistributedMatrix(
+        handle.derive(
+            product,
+            (rows, given) -> rows.times(given.get(0), product),
+            new Argument.Values(columns)));
   }
 
   /**
@@ -120,13 +131,13 @@ public final class DistributedMatrix extends MatrixFacade implements AutoCloseab
    * Lockstep#vectors fixed}, take the vector from {@link #labels}, and not from a load of its own.
    */
   public DistributedVector transposeTimes(DistributedVector y) {
-    checkOnePerRow(y);
-    return handle.transposeTimes(doubles(y));
+    return handle.perColumn(
+        "product", (rows, given) -> rows.transposeTimes(given.get(0)), perRow(doubles(y)));
   }
 
   /** The transpose times the matrix, for at most 4,096 columns. */
   public double[][] gram() {
-    return square("gram", RankMatrix::gram);
+    return square("gram", (rows, none) -> rows.gram());
   }
 
   /**
@@ -134,7 +145,7 @@ public final class DistributedMatrix extends MatrixFacade implements AutoCloseab
    * columns. Large means cost it no accuracy. With fewer than two rows it is NaN.
    */
   public double[][] covariance() {
-    return square("covariance", RankMatrix::covariance);
+    return square("covariance", (rows, none) -> rows.covariance());
   }
 
   /**
@@ -142,7 +153,7 @@ public final class DistributedMatrix extends MatrixFacade implements AutoCloseab
    * one of the two is constant.
    */
   public double[][] correlation() {
-    return square("correlation", RankMatrix::correlation);
+    return square("correlation", (rows, none) -> rows.correlation());
   }
 
   /**
@@ -151,7 +162,8 @@ public final class DistributedMatrix extends MatrixFacade implements AutoCloseab
    * ml.linalg.Vector}s if they were loaded as such, and otherwise arrays.
    */
   public Dataset<Row> toDataFrame() {
-    return handle.toDataFrame();
+    return handle.toDataFrame(
+        "toDataFrame", List.of(handle.info().column()), (rows, none) -> RowExport.rows(rows));
   }
 
   /**
@@ -159,8 +171,11 @@ public final class DistributedMatrix extends MatrixFacade implements AutoCloseab
    * gives a row-wise result, such as that of {@link #times(double[])}, its ids back.
    */
   public Dataset<Row> toDataFrame(String column, DistributedVector values) {
-    checkOnePerRow(values);
-    return handle.toDataFrame(column, doubles(values));
+    return handle.toDataFrame(
+        "toDataFrame",
+        List.of(DataTypes.createStructField(column, DataTypes.DoubleType, false)),
+        RowExport::values,
+        perRow(doubles(values)));
   }
 
   /** Inside {@link Lockstep#run}: the rows that this rank holds. It is no collective. */
@@ -177,16 +192,21 @@ public final class DistributedMatrix extends MatrixFacade implements AutoCloseab
     handle.close();
   }
 
-  private void checkOnePerRow(DistributedVector vector) {
+  private DistributedVector times(Argument x) {
+    return handle.perRow("product", DataType.FLOAT64, (rows, given) -> rows.times(given.get(0)), x);
+  }
+
+  private Argument perRow(DistributedVector vector) {
     handle.info().checkOnePerRow(vector.length());
-    handle.order().checkPairsWith(Vectors.order(vector));
+    return new Argument.PerRow(vector);
   }
 
   private ColumnStatistics measure(Measure measure) {
-    return new ColumnStatistics(handle.reduce("column statistics", rows -> rows.measure(measure)));
+    return new ColumnStatistics(
+        handle.reduce("column statistics", (rows, none) -> rows.measure(measure)));
   }
 
-  private double[][] square(String what, MatrixHandle.Reduction<double[][]> reduction) {
+  private double[][] square(String what, MatrixCall.Body<double[][]> reduction) {
     handle.info().checkSquareFits();
     return handle.reduce(what, reduction);
   }

@@ -9,7 +9,7 @@ import io.lockstep.internal.catalyst.IndexedRows;
 import io.lockstep.internal.catalyst.RowCodec;
 import io.lockstep.internal.doctor.Doctor;
 import io.lockstep.internal.matrix.VectorSource;
-import io.lockstep.internal.run.Captures;
+import io.lockstep.internal.resident.Captures;
 import io.lockstep.internal.vector.Sources;
 import java.util.ArrayList;
 import java.util.List;
@@ -168,7 +168,7 @@ public final class Lockstep {
    * repartition, a join or an aggregate it is not, and combining them is refused.
    */
   public List<DistributedVector> vectors(Dataset<?> data, String... columns) {
-    return new Sources(session).columns(data, List.of(columns));
+    return new Sources(session).columns(data, List.of(columns), null);
   }
 
   /**

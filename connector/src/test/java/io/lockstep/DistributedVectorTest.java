@@ -16,7 +16,7 @@ import io.lockstep.core.internal.memory.MemoryPool;
 import io.lockstep.core.internal.vector.Expr;
 import io.lockstep.examples.ConjugateGradients;
 import io.lockstep.internal.Session;
-import io.lockstep.internal.run.RankScope;
+import io.lockstep.internal.resident.RankScope;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;

@@ -13,7 +13,7 @@ import io.lockstep.core.internal.memory.Allocation;
 import io.lockstep.core.internal.memory.Elements;
 import io.lockstep.core.internal.memory.MemoryPool;
 import io.lockstep.internal.catalyst.Datasets;
-import io.lockstep.internal.run.RankScope;
+import io.lockstep.internal.resident.RankScope;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;

@@ -2,8 +2,8 @@ package io.lockstep.internal.catalyst;
 
 import io.lockstep.core.DataType;
 import io.lockstep.core.internal.memory.Region;
-import java.util.function.BinaryOperator;
 import java.util.function.Function;
+import java.util.function.UnaryOperator;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.BoundReference;
 import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
@@ -40,14 +40,18 @@ public final class PackedRows {
     return row;
   }
 
-  /** Joins two rows into a new one of this schema, which can be kept. */
-  public static BinaryOperator<InternalRow> joiner(StructType schema) {
+  /** Copies a row of this schema into one that can be kept. */
+  public static UnaryOperator<InternalRow> copier(StructType schema) {
     UnsafeProjection projection = UnsafeProjection.create(schema);
-    return (left, right) -> projection.apply(new JoinedRow(left, right)).copy();
+    return row -> projection.apply(row).copy();
   }
 
-  public static InternalRow of(Object value) {
-    return new GenericInternalRow(new Object[] {value});
+  public static InternalRow join(InternalRow left, InternalRow right) {
+    return new JoinedRow(left, right);
+  }
+
+  public static InternalRow of(Object... values) {
+    return new GenericInternalRow(values);
   }
 
   public static InternalRow array(double[] values, DataType type) {

@@ -5,13 +5,14 @@ import io.lockstep.core.LockstepException;
 import io.lockstep.core.internal.block.SegmentWriter;
 import io.lockstep.core.internal.memory.Region;
 import io.lockstep.internal.catalyst.Numbers;
+import io.lockstep.internal.resident.RowReader;
 import java.util.Arrays;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.util.ArrayData;
 import org.apache.spark.sql.types.DataTypes;
 
 /** Reads an array of numbers. Floats and doubles are copied as they are, in one move. */
-final class ArrayReader implements RowReader {
+final class ArrayReader implements RowReader<InternalRow> {
   private static final long serialVersionUID = 1L;
 
   private final String column;

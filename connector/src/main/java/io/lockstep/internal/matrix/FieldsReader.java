@@ -5,11 +5,12 @@ import io.lockstep.core.LockstepException;
 import io.lockstep.core.internal.block.SegmentWriter;
 import io.lockstep.core.internal.memory.Region;
 import io.lockstep.internal.catalyst.Numbers;
+import io.lockstep.internal.resident.RowReader;
 import java.util.List;
 import org.apache.spark.sql.catalyst.InternalRow;
 
 /** Reads a row's numeric fields as one vector. */
-final class FieldsReader implements RowReader {
+final class FieldsReader implements RowReader<InternalRow> {
   /** What a null field means. */
   enum Nulls {
     /** An error, unless the whole row is null. */

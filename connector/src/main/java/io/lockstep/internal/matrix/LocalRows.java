@@ -4,6 +4,7 @@ import io.lockstep.MatrixBlock;
 import io.lockstep.core.internal.block.Tile;
 import io.lockstep.core.internal.block.TileReader;
 import io.lockstep.core.internal.vector.Span;
+import io.lockstep.internal.resident.Segments;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -27,7 +28,7 @@ final class LocalRows implements MatrixBlock {
   LocalRows(RankMatrix matrix) {
     this.matrix = matrix;
     long first = 0;
-    for (Tile tile : Tile.cached(matrix.rows.segments(), 1)) {
+    for (Tile tile : matrix.rows.values.tiles()) {
       tiles.put(first, tile);
       first += tile.rows();
     }
@@ -54,7 +55,7 @@ final class LocalRows implements MatrixBlock {
     Map.Entry<Long, Tile> entry = Objects.requireNonNull(tiles.floorEntry(row));
     Tile tile = entry.getValue();
     if (loaded != entry.getKey()) {
-      new Segments(List.of(tile.segment())).whileReading(() -> reader.read(tile));
+      Segments.read(tile, reader);
       loaded = entry.getKey();
     }
     int at = (int) (row - loaded);

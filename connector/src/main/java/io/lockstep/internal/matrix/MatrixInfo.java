@@ -3,6 +3,7 @@ package io.lockstep.internal.matrix;
 import io.lockstep.core.DataType;
 import io.lockstep.core.internal.block.SecondMoments;
 import io.lockstep.core.internal.util.CallSite;
+import io.lockstep.internal.resident.Shape;
 import java.io.Serializable;
 import java.util.List;
 import org.apache.spark.ml.linalg.SQLDataTypes;
@@ -41,7 +42,7 @@ public record MatrixInfo(
         source.name,
         origin,
         shape.rows(),
-        shape.width(),
+        shape.rows() == 0 ? source.declaredWidth : shape.width(),
         type,
         field(column, source.reader instanceof MlVectorReader, type),
         source.id,
@@ -61,7 +62,7 @@ public record MatrixInfo(
   }
 
   /** The product with a factor of {@code count} columns. */
-  MatrixInfo times(int count) {
+  public MatrixInfo times(int count) {
     return new MatrixInfo(
         name,
         CallSite.find(),
@@ -73,16 +74,17 @@ public record MatrixInfo(
         labels);
   }
 
-  /** The id, or else the row's index, and then the given column. */
-  StructType schemaWith(StructField values) {
-    return new StructType()
-        .add(id != null ? id : DataTypes.createStructField("index", DataTypes.LongType, false))
-        .add(values);
+  MatrixInfo withRows(long count) {
+    return new MatrixInfo(name, origin, count, width, type, column, id, labels);
   }
 
-  IllegalStateException closed() {
-    return new IllegalStateException(
-        "Cannot use %s: it is closed. Load it again, or close it later.".formatted(description()));
+  /** The id, or else the row's index, and then the given columns. */
+  StructType schemaWith(List<StructField> columns) {
+    var schema =
+        new StructType()
+            .add(id != null ? id : DataTypes.createStructField("index", DataTypes.LongType, false));
+    for (StructField each : columns) schema = schema.add(each);
+    return schema;
   }
 
   /** The position of a label column. */

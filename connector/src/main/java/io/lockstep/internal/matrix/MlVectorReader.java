@@ -5,10 +5,11 @@ import io.lockstep.core.internal.block.SegmentWriter;
 import io.lockstep.core.internal.memory.Region;
 import io.lockstep.internal.catalyst.MlVector;
 import io.lockstep.internal.catalyst.Numbers;
+import io.lockstep.internal.resident.RowReader;
 import org.apache.spark.sql.catalyst.InternalRow;
 
 /** Reads an {@code ml.linalg.Vector} from the struct that stores it. Sparse ones stay sparse. */
-record MlVectorReader() implements RowReader {
+record MlVectorReader() implements RowReader<InternalRow> {
   @Override
   public DataType type() {
     return DataType.FLOAT64;

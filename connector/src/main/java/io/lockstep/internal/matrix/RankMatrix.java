@@ -4,7 +4,6 @@ import io.lockstep.MatrixBlock;
 import io.lockstep.barrier.internal.executor.Rank;
 import io.lockstep.core.Communicator;
 import io.lockstep.core.DataType;
-import io.lockstep.core.Placement;
 import io.lockstep.core.ReduceOp;
 import io.lockstep.core.internal.block.ColumnKernels.Measure;
 import io.lockstep.core.internal.block.ColumnMoments;
@@ -15,72 +14,83 @@ import io.lockstep.core.internal.block.SegmentMover;
 import io.lockstep.core.internal.block.Tile;
 import io.lockstep.core.internal.block.TileReader;
 import io.lockstep.core.internal.block.Triangle;
-import io.lockstep.core.internal.memory.Allocation;
 import io.lockstep.core.internal.memory.ManagedBuffer;
 import io.lockstep.core.internal.memory.Region;
 import io.lockstep.core.internal.vector.Block;
 import io.lockstep.core.internal.vector.Distribution;
+import io.lockstep.internal.resident.RowExchange;
+import io.lockstep.internal.resident.Rows;
+import io.lockstep.internal.resident.Segments;
+import io.lockstep.internal.resident.Share;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.BiFunction;
 import java.util.function.Consumer;
 import java.util.function.Function;
 
 /** A matrix as one rank sees it, with the operations that all ranks run together. */
 public final class RankMatrix {
   public final MatrixInfo info;
-  final Distribution distribution;
-  final Rows rows;
   public final Rank rank;
   public final Communicator comm;
+  final Distribution distribution;
+  final Rows rows;
 
-  RankMatrix(MatrixInfo info, Distribution distribution, Rows rows, Rank rank, Communicator comm) {
+  RankMatrix(MatrixInfo info, Share share, Rank rank, Communicator comm) {
     this.info = info;
-    this.distribution = distribution;
-    this.rows = rows;
     this.rank = rank;
     this.comm = comm;
+    distribution = share.distribution();
+    rows = Rows.of(share);
   }
 
   public ColumnMoments measure(Measure measure) {
-    return rows.whileReading(
-            () -> rank.kernels().columns().measure(rows.segments(), info.width(), measure))
+    List<ColumnMoments> runs = new ArrayList<>();
+    rows.values.scan(
+        run -> runs.add(rank.kernels().columns().measure(run.segments(), info.width(), measure)));
+    return runs.stream()
+        .reduce(ColumnMoments::merge)
+        .orElseGet(() -> new ColumnMoments(info.width()))
         .allReduce(comm, measure);
   }
 
   public double[][] gram() {
-    return rows.whileReading(() -> secondMoments().gram(info.width())).toSquare();
+    return rows.values.whole(all -> secondMoments(all).gram(info.width())).toSquare();
   }
 
   public double[][] covariance() {
-    return rows.whileReading(() -> secondMoments().covariance(measure(Measure.ALL))).toSquare();
+    return rows.values.whole(all -> secondMoments(all).covariance(measure(Measure.ALL))).toSquare();
   }
 
   public double[][] correlation() {
-    return rows.whileReading(() -> secondMoments().correlation(measure(Measure.ALL))).toSquare();
+    return rows.values
+        .whole(all -> secondMoments(all).correlation(measure(Measure.ALL)))
+        .toSquare();
   }
 
   /** As {@link SecondMoments#scatter}, with a weight for each of this rank's rows. */
   public Triangle scatter(
       double[] means, double[] remainders, double[] deviations, double total, Region weights) {
-    return rows.whileReading(
-        () -> secondMoments().scatter(means, remainders, deviations, total, bySegment(weights)));
+    return rows.values.whole(
+        all ->
+            secondMoments(all).scatter(means, remainders, deviations, total, all.partsOf(weights)));
   }
 
   public MatrixBlock block() {
     return new LocalRows(this);
   }
 
-  /** Lends this rank's segments, which stay alive until the work is done. */
+  /** Lends all of this rank's segments, which stay alive until the work is done. */
   public <T> T withSegments(Function<List<Segment>, T> work) {
-    return rows.whileReading(() -> work.apply(rows.segments()));
+    return rows.values.whole(all -> work.apply(all.segments()));
   }
 
   /** Copies a label column to a double for each of this rank's rows. */
   public void copyLabels(int label, Region target) {
     var reader = new TileReader();
     long at = 0;
-    for (Tile tile : Tile.cached(rows.labels(), 1)) {
-      double[] cells = reader.read(tile);
+    for (Tile tile : rows.labels.tiles()) {
+      double[] cells = Segments.read(tile, reader);
       for (int row = 0; row < tile.rows(); row++) cells[row] = cells[row * tile.width() + label];
       Region.of(cells).slice(0, tile.rows()).copyTo(target.slice(at, tile.rows()));
       at += tile.rows();
@@ -88,48 +98,86 @@ public final class RankMatrix {
   }
 
   /** A label column as a new vector, laid out as the rows are. */
-  Block labels(int label) {
-    return fill(distribution, column -> copyLabels(label, column.region()));
+  public Block labels(int label) {
+    return fill(distribution, DataType.FLOAT64, column -> copyLabels(label, column.region()));
   }
 
   /** A new vector, laid out as the rows are. */
-  Block times(Region x) {
+  public Block times(Region x) {
     return fill(
         distribution,
-        product -> kernels().times(rows.segments(), x, 1, bySegment(product.region())));
+        DataType.FLOAT64,
+        product ->
+            rows.values.scan(
+                run -> products().times(run.segments(), x, 1, run.partsOf(product.region()))));
   }
 
   /** A new vector, whole on every rank, from one that is laid out as the rows are. */
-  Block transposeTimes(Region y) {
+  public Block transposeTimes(Region y) {
     return fill(
         replicated(),
+        DataType.FLOAT64,
         sum -> {
-          kernels().transposeTimes(rows.segments(), bySegment(y), sum.region());
+          rows.values.whole(
+              all -> {
+                products().transposeTimes(all.segments(), all.partsOf(y), sum.region());
+                return true;
+              });
           comm.allReduce(sum.values(), ReduceOp.SUM);
         });
   }
 
-  /** New rows, with copies of the ids and labels. The factor lies column after column. */
-  Rows times(Rows part, double[] factor, MatrixInfo product) {
-    try (var values = mover(product);
-        var ids = idMover(product)) {
-      var result =
-          new Rows(
-              part.segments().stream()
-                  .map(each -> values.blank(each.rows(), product.width()))
-                  .toList(),
-              part.whileReading(() -> copy(part.ids(), ids)),
-              part.whileReading(() -> copy(part.labels(), ids)));
-      List<Region> targets =
-          result.segments().stream().map(each -> each.values().region()).toList();
-      part.whileReading(
-          () -> {
-            kernels().times(part.segments(), Region.of(factor), product.width(), targets);
-            return true;
-          });
-      values.keep();
-      ids.keep();
-      return result;
+  /** The factor lies column after column. */
+  public Share times(Region factor, MatrixInfo product) {
+    return withValues(
+        product,
+        (run, mover) -> {
+          List<Segment> made =
+              run.segments().stream()
+                  .map(each -> mover.blank(each.rows(), product.width()))
+                  .toList();
+          products()
+              .times(
+                  run.segments(),
+                  factor,
+                  product.width(),
+                  made.stream().map(each -> each.values().region()).toList());
+          return made;
+        });
+  }
+
+  /** The same rows with new values, and with copies of the ids and labels. */
+  Share withValues(MatrixInfo result, BiFunction<Segments.Run, SegmentMover, List<Segment>> make) {
+    Rows made =
+        new RowExchange(result.name(), result.origin())
+            .make(
+                rank,
+                (values, ids) ->
+                    new Rows(
+                        rows.values.map(run -> make.apply(run, values)),
+                        copy(rows.ids, ids),
+                        copy(rows.labels, ids)));
+    return new Share(made, distribution);
+  }
+
+  /** A new vector as {@code work} leaves it. */
+  Block fill(Distribution layout, DataType type, Consumer<Block> work) {
+    var block =
+        new Block(
+            layout,
+            ManagedBuffer.owning(
+                rank.pool()
+                    .allocate(
+                        "product of " + info.name(),
+                        info.origin(),
+                        type,
+                        layout.count(comm.rank()))));
+    try {
+      work.accept(block);
+      return block;
+    } catch (RuntimeException e) {
+      block.close();
+      throw e;
     }
   }
 
@@ -138,54 +186,16 @@ public final class RankMatrix {
     return Distribution.of(Distribution.Kind.REPLICATED, info.width(), comm.size());
   }
 
-  SegmentMover mover(MatrixInfo of) {
-    return new SegmentMover(rank.pool(), "matrix " + of.name(), of.origin());
+  private static Segments copy(Segments segments, SegmentMover mover) {
+    return segments.map(
+        run -> Tile.cut(run.segments(), Segment::rows).stream().map(mover::copy).toList());
   }
 
-  SegmentMover idMover(MatrixInfo of) {
-    return new SegmentMover(rank.memory().pool(Placement.HOST), "ids of " + of.name(), of.origin());
+  private SecondMoments secondMoments(Segments.Run all) {
+    return new SecondMoments(comm, products(), all.segments());
   }
 
-  private static List<Segment> copy(List<Segment> segments, SegmentMover mover) {
-    return Tile.cut(segments, Segment::rows).stream().map(mover::copy).toList();
-  }
-
-  private Block fill(Distribution layout, Consumer<Block> work) {
-    Allocation values =
-        rank.pool()
-            .allocate(
-                "product of " + info.name(),
-                info.origin(),
-                DataType.FLOAT64,
-                layout.count(comm.rank()));
-    var block = new Block(layout, ManagedBuffer.owning(values));
-    try {
-      return rows.whileReading(
-          () -> {
-            work.accept(block);
-            return block;
-          });
-    } catch (RuntimeException e) {
-      block.close();
-      throw e;
-    }
-  }
-
-  private List<Region> bySegment(Region perRow) {
-    List<Region> parts = new ArrayList<>();
-    long at = 0;
-    for (Segment segment : rows.segments()) {
-      parts.add(perRow.slice(at, segment.rows()));
-      at += segment.rows();
-    }
-    return parts;
-  }
-
-  private SecondMoments secondMoments() {
-    return new SecondMoments(comm, kernels(), rows.segments());
-  }
-
-  private MatrixKernels kernels() {
+  private MatrixKernels products() {
     return rank.kernels().products();
   }
 }

@@ -1,38 +1,41 @@
 package io.lockstep.internal.matrix;
 
-import io.lockstep.barrier.internal.spark.Blocks;
 import io.lockstep.barrier.internal.spark.Scala;
 import io.lockstep.core.internal.block.Segment;
 import io.lockstep.core.internal.block.Tile;
 import io.lockstep.core.internal.block.TileReader;
 import io.lockstep.core.internal.memory.Elements;
 import io.lockstep.core.internal.memory.Region;
+import io.lockstep.core.internal.vector.Exchange;
 import io.lockstep.core.internal.vector.Span;
 import io.lockstep.internal.catalyst.PackedRows;
-import java.util.Arrays;
+import io.lockstep.internal.resident.Lease;
+import io.lockstep.internal.resident.Segments;
+import java.lang.reflect.Array;
 import java.util.Iterator;
-import java.util.function.BinaryOperator;
+import java.util.List;
 import java.util.function.IntFunction;
-import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import org.apache.commons.collections4.IteratorUtils;
 import org.apache.spark.sql.catalyst.InternalRow;
-import org.apache.spark.sql.types.StructType;
 
-/** Hands a rank's rows on to Spark, each behind its id, or else its index. */
-final class RowExport {
+/** A rank's rows as Spark's, each behind its id, or else its index. */
+public final class RowExport {
+  private static final int CHUNK = 1 << 15;
+
   private RowExport() {}
 
-  static void rows(RankMatrix matrix, StructType schema, int rdd) {
+  public static Iterator<InternalRow> rows(RankMatrix matrix) {
     MatrixInfo info = matrix.info;
     boolean vectors = info.holdsMlVectors();
     var reader = new TileReader();
-    Iterator<InternalRow> each =
+    return behindKeys(
+        matrix,
         Scala.chain(
-            Tile.cached(matrix.rows.segments(), 1),
+            matrix.rows.values.tiles(),
             tile -> {
-              reader.read(tile);
+              Segments.read(tile, reader);
               IntFunction<InternalRow> encode =
                   tile.isSparse()
                       ? row ->
@@ -42,52 +45,60 @@ final class RowExport {
                           ? row -> PackedRows.denseVector(reader.valuesOf(row))
                           : row -> PackedRows.array(reader.valuesOf(row), info.type());
               return IntStream.range(0, tile.rows()).mapToObj(encode).iterator();
-            });
-    put(matrix, schema, rdd, each::next);
+            }));
   }
 
-  /** One double for each row, from a vector that is laid out as the rows are. */
-  static void values(RankMatrix matrix, Region values, StructType schema, int rdd) {
-    int chunk = 1 << 15;
-    Iterator<Double> each =
+  /** The elements of vectors that are laid out as the rows are. */
+  public static Iterator<InternalRow> values(RankMatrix matrix, List<Region> vectors) {
+    long rows = matrix.distribution.count(matrix.comm.rank());
+    return behindKeys(
+        matrix,
         Scala.chain(
-            LongStream.iterate(0, at -> at < values.length(), at -> at + chunk).boxed().toList(),
+            LongStream.iterate(0, at -> at < rows, at -> at + CHUNK).boxed().toList(),
             at -> {
-              Region piece = values.piece(at, chunk);
-              return Arrays.stream(Elements.read(piece, new double[(int) piece.length()]))
+              int count = (int) Math.min(CHUNK, rows - at);
+              List<Object> arrays =
+                  vectors.stream()
+                      .map(
+                          vector ->
+                              Elements.read(
+                                  vector.slice(at, count), Exchange.newArray(vector.type(), count)))
+                      .toList();
+              return IntStream.range(0, count)
+                  .mapToObj(
+                      i ->
+                          PackedRows.of(
+                              arrays.stream().map(array -> Array.get(array, i)).toArray()))
                   .iterator();
-            });
-    put(matrix, schema, rdd, () -> PackedRows.of(each.next()));
+            }));
   }
 
-  private static void put(
-      RankMatrix matrix, StructType schema, int rdd, Supplier<InternalRow> next) {
-    int rank = matrix.comm.rank();
+  private static Iterator<InternalRow> behindKeys(RankMatrix matrix, Iterator<InternalRow> rest) {
     Iterator<InternalRow> keys =
         matrix.info.id() == null
-            ? Scala.chain(matrix.distribution.spans().get(rank), RowExport::indices)
-            : Scala.chain(matrix.rows.ids(), RowExport::ids);
-    BinaryOperator<InternalRow> join = PackedRows.joiner(schema);
-    matrix.rows.whileReading(
-        () -> {
-          Blocks.put(
-              rdd,
-              rank,
-              IteratorUtils.transformedIterator(keys, key -> join.apply(key, next.get())));
-          return true;
-        });
+            ? Scala.chain(matrix.distribution.spans().get(matrix.comm.rank()), RowExport::indices)
+            : Scala.chain(matrix.rows.ids.tiles(), RowExport::ids);
+    return IteratorUtils.transformedIterator(keys, key -> PackedRows.join(key, rest.next()));
   }
 
   private static Iterator<InternalRow> indices(Span span) {
     return LongStream.range(0, span.count()).mapToObj(i -> PackedRows.of(span.at(i))).iterator();
   }
 
-  private static Iterator<InternalRow> ids(Segment segment) {
-    int[] starts =
-        Elements.read(((Segment.Sparse) segment).rowStarts().region(), new int[segment.rows() + 1]);
-    long[] words = Elements.read(segment.values().region(), new long[starts[segment.rows()]]);
-    return IntStream.range(0, segment.rows())
-        .mapToObj(row -> PackedRows.unpack(words, starts[row], starts[row + 1]))
-        .iterator();
+  private static Iterator<InternalRow> ids(Tile tile) {
+    var segment = (Segment.Sparse) tile.segment();
+    try (var unused = Lease.of(segment.allocations())) {
+      int[] starts =
+          Elements.read(
+              segment.rowStarts().region().slice(tile.from(), tile.rows() + 1L),
+              new int[tile.rows() + 1]);
+      int count = starts[tile.rows()] - starts[0];
+      long[] words =
+          Elements.read(segment.values().region().slice(starts[0], count), new long[count]);
+      return IntStream.range(0, tile.rows())
+          .mapToObj(
+              row -> PackedRows.unpack(words, starts[row] - starts[0], starts[row + 1] - starts[0]))
+          .iterator();
+    }
   }
 }

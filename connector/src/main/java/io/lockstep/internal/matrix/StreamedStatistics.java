@@ -9,6 +9,8 @@ import io.lockstep.core.internal.block.ColumnKernels.Measure;
 import io.lockstep.core.internal.block.ColumnMoments;
 import io.lockstep.internal.Session;
 import io.lockstep.internal.catalyst.Datasets;
+import io.lockstep.internal.resident.PartitionLoader;
+import io.lockstep.internal.resident.Shape;
 import java.io.Serializable;
 import java.util.Arrays;
 import java.util.List;
@@ -69,17 +71,20 @@ public record StreamedStatistics(String backend, List<Long> rowsPerRank, ColumnM
   }
 
   private static Loader<InternalRow, Shape> folder(VectorSource source, int width) {
-    var reader = new SegmentReader(source.name, "stats", source.reader);
+    PartitionLoader<InternalRow> loader = source.loader("stats", false);
     return (rows, rank) -> {
       var moments = new ColumnMoments(width);
       Shape shape =
-          reader.read(
+          loader.read(
               rows,
-              rank.pool(),
+              rank,
               1,
-              segments -> {
-                try (var unused = new Segments(segments)) {
-                  moments.merge(rank.kernels().columns().measure(segments, width, MEASURE));
+              batch -> {
+                try (batch) {
+                  batch.values.scan(
+                      run ->
+                          moments.merge(
+                              rank.kernels().columns().measure(run.segments(), width, MEASURE)));
                 }
               });
       return new Loader.Part<>(new Partial(moments), shape);

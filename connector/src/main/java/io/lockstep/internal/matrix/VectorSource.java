@@ -4,6 +4,8 @@ import io.lockstep.core.DataType;
 import io.lockstep.core.LockstepException;
 import io.lockstep.internal.catalyst.Columns;
 import io.lockstep.internal.catalyst.Numbers;
+import io.lockstep.internal.resident.PartitionLoader;
+import io.lockstep.internal.resident.RowReader;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -12,6 +14,7 @@ import org.apache.spark.ml.linalg.SQLDataTypes;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
+import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.functions;
 import org.apache.spark.sql.types.ArrayType;
 import org.apache.spark.sql.types.DataTypes;
@@ -22,7 +25,7 @@ import org.jspecify.annotations.Nullable;
 public final class VectorSource {
   final String name;
   final Dataset<Row> selected;
-  final RowReader reader;
+  final RowReader<InternalRow> reader;
 
   /** The width if there turn out to be no rows. */
   final int declaredWidth;
@@ -33,7 +36,7 @@ public final class VectorSource {
   /** The label columns, as doubles, which are selected just before the id. */
   final List<String> labels;
 
-  final boolean skipsNulls;
+  private final boolean skipsNulls;
 
   private final Dataset<?> data;
   private final List<Column> columns;
@@ -42,7 +45,7 @@ public final class VectorSource {
       String name,
       Dataset<?> data,
       List<Column> columns,
-      RowReader reader,
+      RowReader<InternalRow> reader,
       int declaredWidth,
       @Nullable StructField id,
       List<String> labels,
@@ -61,7 +64,7 @@ public final class VectorSource {
   public static VectorSource ofColumn(Dataset<?> data, String column) {
     Column found = Columns.find(data, column);
     var type = data.select(found).schema().fields()[0].dataType();
-    Optional<RowReader> reader = Optional.empty();
+    Optional<RowReader<InternalRow>> reader = Optional.empty();
     if (type.equals(SQLDataTypes.VectorType())) {
       reader = Optional.of(new MlVectorReader());
     } else if (type instanceof ArrayType array) {
@@ -137,8 +140,20 @@ public final class VectorSource {
     return kept.withColumn(column, vector);
   }
 
+  PartitionLoader<InternalRow> loader(String origin, boolean unordered) {
+    return new PartitionLoader<>(
+        name,
+        "matrix " + name,
+        origin,
+        skipsNulls ? reader : new RowFields.Required(name, reader),
+        id == null ? null : new RowFields.Id(columns.size() - 1, id),
+        labels.isEmpty() ? null : new RowFields.Labels(firstLabel(), new double[labels.size()]),
+        false,
+        unordered);
+  }
+
   /** Where the labels begin among the selected columns, and so where the vector ends. */
-  int firstLabel() {
+  private int firstLabel() {
     return columns.size() - labels.size() - (id == null ? 0 : 1);
   }
 

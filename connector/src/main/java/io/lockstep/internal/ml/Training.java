@@ -6,7 +6,7 @@ import io.lockstep.core.LockstepException;
 import io.lockstep.internal.Session;
 import io.lockstep.internal.matrix.MatrixInfo;
 import io.lockstep.internal.matrix.RankMatrix;
-import io.lockstep.internal.matrix.StoredMatrix;
+import io.lockstep.internal.matrix.ResidentMatrix;
 import io.lockstep.internal.matrix.VectorSource;
 import io.lockstep.ml.TrainingProgress;
 import java.io.Serializable;
@@ -27,7 +27,7 @@ import org.slf4j.LoggerFactory;
  *
  * @param uid the estimator's
  */
-public record Training(StoredMatrix matrix, String uid) {
+public record Training(ResidentMatrix matrix, String uid) {
   private static final Logger LOG = LoggerFactory.getLogger(TrainingProgress.class);
 
   /** What all ranks do together, to end with the same result. */
@@ -52,7 +52,7 @@ public record Training(StoredMatrix matrix, String uid) {
   }
 
   public Training(DistributedMatrix matrix, String uid) {
-    this(StoredMatrix.of(matrix), uid);
+    this(ResidentMatrix.of(matrix), uid);
   }
 
   /** Loads the features and the columns beside them, for the time of one fit. */
@@ -62,8 +62,8 @@ public record Training(StoredMatrix matrix, String uid) {
       List<String> labels,
       String uid,
       Function<Training, M> fit) {
-    StoredMatrix matrix =
-        StoredMatrix.load(
+    ResidentMatrix matrix =
+        ResidentMatrix.load(
             new Session(data.sparkSession()),
             VectorSource.ofColumn(data, features).withLabels(labels).refusingNulls());
     try {
@@ -90,7 +90,8 @@ public record Training(StoredMatrix matrix, String uid) {
     try (var inbox = new DriverInbox(matrix.session().spark().sparkContext(), this::announce)) {
       DriverInbox.Address address = inbox.address();
       Outcome<T> outcome =
-          matrix.reduce("train " + uid, rows -> runOnRank(rows, weightColumn, task, address));
+          matrix.reduce(
+              "train " + uid, (rows, none) -> runOnRank(rows, weightColumn, task, address));
       if (outcome.refusal != null) {
         throw new LockstepException(outcome.refusal);
       }

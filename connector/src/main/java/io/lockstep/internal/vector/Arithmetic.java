@@ -4,15 +4,17 @@ import io.lockstep.DistributedVector;
 import io.lockstep.core.DataType;
 import io.lockstep.core.internal.vector.Expr;
 import io.lockstep.core.internal.vector.Op;
+import io.lockstep.internal.resident.Operand;
+import io.lockstep.internal.resident.Operation;
 import java.util.List;
 
 /** The element-wise operations, each as one more node on an expression. */
 abstract class Arithmetic implements DistributedVector {
   /** This vector's values as they are now. */
-  abstract Expr<Input> expr();
+  abstract Expr<Operand> expr();
 
   /** The vector that is this expression. */
-  abstract DistributedVector derive(Expr<Input> result);
+  abstract DistributedVector derive(Expr<Operand> result);
 
   @Override
   public DistributedVector plus(DistributedVector other) {
@@ -63,7 +65,7 @@ abstract class Arithmetic implements DistributedVector {
   public DistributedVector pow(Number other) {
     if (other.doubleValue() == 2) {
       // The same values, many times sooner.
-      Expr<Input> base = type().isFloatingPoint() ? expr() : expr().cast(DataType.FLOAT64);
+      Expr<Operand> base = type().isFloatingPoint() ? expr() : expr().cast(DataType.FLOAT64);
       return derive(base.with(Op.MULTIPLY, base));
     }
     return derive(expr().with(Op.POW, other));
@@ -256,15 +258,15 @@ abstract class Arithmetic implements DistributedVector {
   }
 
   /** Another vector's values, which must pair up with this one's. */
-  Expr<Input> operand(DistributedVector other) {
-    Expr<Input> operand = ofSameLength(other);
-    Input.order(List.of(expr())).checkPairsWith(Input.order(List.of(operand)));
+  Expr<Operand> operand(DistributedVector other) {
+    Expr<Operand> operand = ofSameLength(other);
+    Operand.order(expr().sources()).checkPairsWith(Operand.order(operand.sources()));
     return operand;
   }
 
-  Expr<Input> ofSameLength(DistributedVector other) {
-    Expr<Input> operand = LazyVector.exprOf(other);
-    Engine.check(List.of(expr(), operand));
+  Expr<Operand> ofSameLength(DistributedVector other) {
+    Expr<Operand> operand = LazyVector.exprOf(other);
+    Operation.check(Expressions.operands(List.of(expr(), operand)));
     if (other.length() != length()) {
       throw new IllegalArgumentException(
           "The vectors have unequal lengths: %d and %d. Slice the longer one."
@@ -273,11 +275,11 @@ abstract class Arithmetic implements DistributedVector {
     return operand;
   }
 
-  private DistributedVector with(Op op, Expr<Input> other) {
+  private DistributedVector with(Op op, Expr<Operand> other) {
     return derive(expr().with(op, other));
   }
 
-  private DistributedVector reversed(Op op, Expr<Input> other) {
+  private DistributedVector reversed(Op op, Expr<Operand> other) {
     return derive(other.with(op, expr()));
   }
 }

@@ -7,6 +7,8 @@ import io.lockstep.core.internal.vector.Expr;
 import io.lockstep.core.internal.vector.Keys;
 import io.lockstep.core.internal.vector.Sorting;
 import io.lockstep.core.internal.vector.Span;
+import io.lockstep.internal.resident.Operand;
+import io.lockstep.internal.resident.Operation;
 import java.util.Arrays;
 import java.util.List;
 
@@ -15,10 +17,10 @@ final class Fetching {
   private Fetching() {}
 
   /** The elements at these indices, in an array of their type. */
-  static Object toArray(Expr<Input> expr, Span wanted) {
+  static Object toArray(Expr<Operand> expr, Span wanted) {
     Limits.checkLocal(wanted.count(), "Take a slice, or use toDataFrame.");
-    boolean everywhere = Engine.session(List.of(expr)) == null;
-    return Engine.<Object>run(
+    boolean everywhere = Operation.session(expr.sources()) == null;
+    return Expressions.<Object>run(
         "toArray",
         List.of(expr),
         work -> {
@@ -29,7 +31,7 @@ final class Fetching {
         });
   }
 
-  static double[] quantiles(Expr<Input> expr, long length, double[] fractions) {
+  static double[] quantiles(Expr<Operand> expr, long length, double[] fractions) {
     Limits.checkNotEmpty(length, "quantiles");
     Limits.checkRange("The number of quantiles", fractions.length, 0, Limits.QUANTILES);
     // The two elements around each quantile, and then the last, which tells whether there is a NaN.
@@ -45,7 +47,7 @@ final class Fetching {
     }
     double[] values =
         decode(
-            Engine.<long[]>run(
+            Expressions.<long[]>run(
                 "quantiles", List.of(expr.key()), work -> Sorting.select(work.first(), positions)),
             expr.type());
     double[] quantiles = new double[fractions.length];
@@ -61,11 +63,11 @@ final class Fetching {
     return quantiles;
   }
 
-  static double[] topK(Expr<Input> expr, long length, int k) {
+  static double[] topK(Expr<Operand> expr, long length, int k) {
     Limits.checkRange("k", k, 0, Limits.RESULTS);
     int count = (int) Math.min(k, length);
     return decode(
-        Engine.<long[]>run(
+        Expressions.<long[]>run(
             "topK", List.of(expr.key()), work -> Sorting.greatest(work.first(), count)),
         expr.type());
   }

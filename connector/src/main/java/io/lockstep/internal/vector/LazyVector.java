@@ -5,6 +5,7 @@ import io.lockstep.VectorBlock;
 import io.lockstep.VectorLayout;
 import io.lockstep.core.DataType;
 import io.lockstep.core.Placement;
+import io.lockstep.core.internal.util.CallSite;
 import io.lockstep.core.internal.vector.Algorithms;
 import io.lockstep.core.internal.vector.Block;
 import io.lockstep.core.internal.vector.Distribution;
@@ -12,56 +13,68 @@ import io.lockstep.core.internal.vector.Exchange;
 import io.lockstep.core.internal.vector.Expr;
 import io.lockstep.core.internal.vector.Sorting;
 import io.lockstep.core.internal.vector.Span;
-import io.lockstep.internal.RowOrder;
-import io.lockstep.internal.run.RankScope;
+import io.lockstep.internal.Session;
+import io.lockstep.internal.resident.Computation;
+import io.lockstep.internal.resident.Lineage;
+import io.lockstep.internal.resident.Operand;
+import io.lockstep.internal.resident.Operation;
+import io.lockstep.internal.resident.RankScope;
+import io.lockstep.internal.resident.Resident;
+import io.lockstep.internal.resident.RowOrder;
+import java.lang.ref.Reference;
 import java.lang.reflect.Array;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.function.Function;
+import java.util.function.UnaryOperator;
 import org.apache.spark.api.java.JavaPairRDD;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.jspecify.annotations.Nullable;
 
 /** The one implementation of {@link DistributedVector}: a stored vector, or an expression. */
-final class LazyVector extends Arithmetic {
+public final class LazyVector extends Arithmetic {
   private static final long serialVersionUID = 1L;
 
-  private final @Nullable Stored stored;
-  private final Expr<Input> expression;
-  private final transient @Nullable Object claim;
+  private final @Nullable Operand stored;
+  private final Expr<Operand> expression;
   private volatile boolean closed;
 
-  LazyVector(Stored stored) {
+  private LazyVector(@Nullable Operand stored, Expr<Operand> expression) {
     this.stored = stored;
-    this.claim = new Object();
-    this.expression = stored.claimedBy(claim);
-  }
-
-  private LazyVector(Expr<Input> expression) {
-    this.stored = null;
-    this.claim = null;
     this.expression = expression;
   }
 
-  static Expr<Input> exprOf(DistributedVector vector) {
+  /** What errors call a vector that the user's present line asks for. */
+  public static String describe(String what) {
+    return "the vector '%s' from %s".formatted(what, CallSite.find());
+  }
+
+  /** Stores a vector now. The caller keeps its operands reachable meanwhile. */
+  public static DistributedVector make(
+      @Nullable Session session, String name, DataType type, Computation recipe) {
+    Operand stored = Resident.make(session, name, recipe);
+    return new LazyVector(stored, Expr.input(stored, type));
+  }
+
+  public static Expr<Operand> exprOf(DistributedVector vector) {
     return ((LazyVector) vector).expr();
   }
 
   /**
-   * Makes a vector of sums. Their rounding depends on the ranks, so no checksum can show that a
-   * user's function gave other values in a rebuild. Those values are stored first, under their own
-   * checksum.
+   * Makes a result that has no checksum to show that a user's function gave other values in a
+   * rebuild: sums, whose rounding depends on the ranks, or a matrix. Those values are stored first,
+   * under their own checksum.
    */
-  static DistributedVector withMapsStored(
-      List<DistributedVector> operands, Function<List<Expr<Input>>, DistributedVector> make) {
+  public static <T> T withMapsStored(
+      List<DistributedVector> operands, Function<List<Expr<Operand>>, T> make) {
     List<DistributedVector> mapped = new ArrayList<>();
     try {
-      List<Expr<Input>> exprs = new ArrayList<>();
+      List<Expr<Operand>> exprs = new ArrayList<>();
       for (DistributedVector operand : operands) {
-        Expr<Input> expr = exprOf(operand);
-        if (expr.program().needsHost() && Engine.session(List.of(expr)) != null) {
+        Expr<Operand> expr = exprOf(operand);
+        if (expr.program().needsHost() && Operation.session(expr.sources()) != null) {
           mapped.add(operand.materialize());
           expr = exprOf(mapped.get(mapped.size() - 1));
         }
@@ -69,15 +82,15 @@ final class LazyVector extends Arithmetic {
       }
       return make.apply(exprs);
     } finally {
+      Reference.reachabilityFence(operands);
       mapped.forEach(DistributedVector::close);
     }
   }
 
   @Override
-  Expr<Input> expr() {
+  Expr<Operand> expr() {
     if (stored != null) {
-      stored.checkOpen();
-      return stored.expr(claim);
+      return Expr.input(stored.current(), type());
     }
     if (closed) {
       throw new IllegalStateException("Cannot use this expression: it is closed. Close it later.");
@@ -89,16 +102,24 @@ final class LazyVector extends Arithmetic {
    * An expression that has grown too long is cut off, as a result to be stored when it is needed.
    */
   @Override
-  DistributedVector derive(Expr<Input> result) {
-    Engine.check(List.of(result));
-    boolean tooLong = result.program().steps().size() > Expr.MAX_SIZE;
+  DistributedVector derive(Expr<Operand> result) {
+    Operation.check(result.sources());
+    if (result.program().steps().size() <= Expr.MAX_SIZE) {
+      return new LazyVector(null, result);
+    }
+    String name = "the long expression from " + CallSite.find();
+    Computation recipe =
+        Expressions.recipe(name, result.type(), List.of(result), LazyVector::compute);
     return new LazyVector(
-        tooLong ? Stored.intermediate(Engine.session(List.of(result)), result) : result);
+        null,
+        Expr.input(
+            Resident.intermediate(name, recipe, Expressions.extent(result), result),
+            result.type()));
   }
 
   @Override
   public long length() {
-    return expression.sources().get(0).stored().extent().length();
+    return expression.sources().get(0).data().extent().length();
   }
 
   @Override
@@ -108,21 +129,17 @@ final class LazyVector extends Arithmetic {
 
   @Override
   public VectorLayout layout() {
-    return VectorLayout.valueOf(Extent.of(expression).kind().name());
+    return VectorLayout.valueOf(Expressions.extent(expression).kind().name());
   }
 
   @Override
   public Placement placement() {
-    return Extent.of(expression).placement();
+    return Expressions.extent(expression).placement();
   }
 
   @Override
   public DistributedVector materialize() {
-    return make(
-        "materialize",
-        type(),
-        work -> work.first().compute(work.first().distribution(), work.first().placement()),
-        List.of(expr()));
+    return make("materialize", type(), LazyVector::compute, List.of(expr()));
   }
 
   @Override
@@ -156,38 +173,19 @@ final class LazyVector extends Arithmetic {
 
   @Override
   public void assign(DistributedVector values) {
-    Stored target = requireStored("assign to");
-    List<Expr<Input>> exprs = List.of(ofSameLength(values).cast(type()), expr());
-    RowOrder order = Input.order(exprs.subList(0, 1));
-    boolean onDriver = target.sessionIfOnDriver() != null;
-    List<Stored> operands = Engine.pin(exprs);
-    try {
-      if (onDriver) {
-        target.awaitReaders();
-      }
-      Engine.<Boolean>runPinned(
-          "assign",
-          exprs,
-          layout -> {
-            Address address = target.address();
-            if (!onDriver) {
-              target.changed(order);
-            }
-            return work -> {
-              Address.Held held = address.find(work.rank());
-              if (address instanceof Address.OnShelf shelved) {
-                held.version = shelved.version() + 1;
-              }
-              work.first().storeIn(held.block);
-              return true;
-            };
-          });
-      if (onDriver) {
-        target.changed(order);
-      }
-    } finally {
-      operands.forEach(Stored::unpin);
-    }
+    Resident target = requireStored("assign to");
+    List<Expr<Operand>> exprs = List.of(ofSameLength(values).cast(type()), expr());
+    Work.Job<Boolean> job =
+        work -> {
+          work.first().storeIn(work.formulas().get(1).inputs().get(0));
+          return true;
+        };
+    Operation.overwrite(
+        "assign",
+        target,
+        Operand.order(exprs.get(0).sources()),
+        Expressions.operands(exprs),
+        () -> Expressions.bind("assign", exprs, job));
   }
 
   @Override
@@ -195,7 +193,7 @@ final class LazyVector extends Arithmetic {
     return withMapsStored(
         List.of(this),
         operands -> {
-          Expr<Input> wide = operands.get(0).wide();
+          Expr<Operand> wide = operands.get(0).wide();
           return make(
               "prefixSums",
               wide.type(),
@@ -283,14 +281,14 @@ final class LazyVector extends Arithmetic {
   @Override
   public VectorBlock block() {
     RankScope scope = RankScope.current();
-    Block block = requireStored("open a block of").address().find(scope.rank()).block;
-    return new OpenBlock(Vectors.site(scope.rank(), scope.comm()), block.view());
+    Block block = VectorPiece.block(requireStored("open a block of").address().find(scope.rank()));
+    return new OpenBlock(Work.site(scope.rank(), scope.comm(), "a vector"), block.view());
   }
 
   @Override
   public VectorBlock mutableBlock() {
     VectorBlock block = block();
-    Stored target = requireStored("change");
+    Resident target = requireStored("change");
     target.changed(target.order());
     return block;
   }
@@ -301,7 +299,7 @@ final class LazyVector extends Arithmetic {
     if (stored == null) {
       Lineage.releaseIntermediates(expression.sources());
     } else {
-      stored.close();
+      stored.data().close();
     }
   }
 
@@ -309,7 +307,11 @@ final class LazyVector extends Arithmetic {
   public String toString() {
     return "%s (%s x %d, %s, %s)"
         .formatted(
-            stored == null ? "an expression" : stored, type(), length(), layout(), placement());
+            stored == null ? "an expression" : stored.data(),
+            type(),
+            length(),
+            layout(),
+            placement());
   }
 
   private Number element(long index) {
@@ -321,13 +323,8 @@ final class LazyVector extends Arithmetic {
   }
 
   private DistributedVector inOrderOfValue(String what, Work.Job<Block> job) {
-    List<Expr<Input>> keys = List.of(expr().key());
-    return Engine.make(
-        Engine.session(keys),
-        what,
-        type(),
-        new Recipe.Fixed(Input.unclaimed(keys), job, RowOrder.NONE),
-        keys);
+    return make(
+        what, type(), job, List.of(expr().key()), recipe -> recipe.inOrder(() -> RowOrder.NONE));
   }
 
   private DistributedVector window(String what, long from, long length) {
@@ -342,19 +339,39 @@ final class LazyVector extends Arithmetic {
         List.of(expr()));
   }
 
-  private Stored requireStored(String action) {
+  private Resident requireStored(String action) {
     if (stored == null) {
       throw new IllegalStateException(
           "Cannot %s an expression, which has no memory. Call materialize first."
               .formatted(action));
     }
-    stored.checkOpen();
-    return stored;
+    return stored.current().data();
   }
 
-  static DistributedVector make(
-      String what, DataType type, Work.Job<Block> job, List<Expr<Input>> operands) {
-    var recipe = new Recipe.Fixed(Input.unclaimed(operands), job);
-    return Engine.make(Engine.session(operands), what, type, recipe, operands);
+  private static Block compute(Work work) {
+    return work.first().compute(work.first().distribution(), work.first().placement());
+  }
+
+  private static DistributedVector make(
+      String what, DataType type, Work.Job<Block> job, List<Expr<Operand>> exprs) {
+    return make(what, type, job, exprs, recipe -> recipe);
+  }
+
+  private static DistributedVector make(
+      String what,
+      DataType type,
+      Work.Job<Block> job,
+      List<Expr<Operand>> exprs,
+      UnaryOperator<Computation> adjust) {
+    String name = describe(what);
+    try {
+      return make(
+          Operation.session(exprs.get(0).sources()),
+          name,
+          type,
+          adjust.apply(Expressions.recipe(name, type, exprs, job)));
+    } finally {
+      Reference.reachabilityFence(exprs);
+    }
   }
 }

@@ -1,15 +1,15 @@
 package io.lockstep.internal.vector;
 
-import io.lockstep.barrier.internal.data.HandedOn;
 import io.lockstep.barrier.internal.spark.Blocks;
 import io.lockstep.core.internal.memory.Region;
 import io.lockstep.core.internal.vector.Block;
 import io.lockstep.core.internal.vector.Exchange;
 import io.lockstep.core.internal.vector.Expr;
 import io.lockstep.core.internal.vector.Span;
-import io.lockstep.internal.Session;
 import io.lockstep.internal.catalyst.Datasets;
 import io.lockstep.internal.catalyst.IndexedRows;
+import io.lockstep.internal.resident.Operand;
+import io.lockstep.internal.resident.Operation;
 import java.lang.reflect.Array;
 import java.util.ArrayList;
 import java.util.Iterator;
@@ -33,14 +33,16 @@ final class Partitions {
 
   private Partitions() {}
 
-  static Dataset<Row> toDataFrame(Expr<Input> expr) {
+  static Dataset<Row> toDataFrame(Expr<Operand> expr) {
     JavaRDD<InternalRow> rows =
         chunks(expr, "toDataFrame").flatMap(chunk -> IndexedRows.write(indices(chunk), chunk._2()));
     return Datasets.fromRows(
-        session(expr, "toDataFrame").spark(), rows.rdd(), IndexedRows.schema(expr.type()));
+        Objects.requireNonNull(Operation.session(expr.sources())).spark(),
+        rows.rdd(),
+        IndexedRows.schema(expr.type()));
   }
 
-  static JavaPairRDD<Long, Number> toRdd(Expr<Input> expr) {
+  static JavaPairRDD<Long, Number> toRdd(Expr<Operand> expr) {
     return chunks(expr, "toRDD")
         .flatMapToPair(
             chunk -> {
@@ -51,28 +53,22 @@ final class Partitions {
             });
   }
 
-  private static JavaRDD<Tuple2<long[], Object>> chunks(Expr<Input> expr, String what) {
-    Session session = session(expr, what);
-    List<Stored> operands = Engine.pin(List.of(expr));
-    try (var attempts =
-        new HandedOn.Attempts<Tuple2<long[], Object>>(session.cluster().context(), what)) {
-      Engine.<Boolean>runPinned(
-          what,
-          List.of(expr),
-          layout -> {
-            int rdd = attempts.next(Objects.requireNonNull(layout));
-            return work -> {
-              try (Block block =
-                  work.first().open(work.first().shares(), work.first().placement())) {
-                Blocks.put(rdd, work.site().rank(), cut(block, work.site().rank()));
-              }
-              return true;
-            };
-          });
-      return attempts.keepLast().toJavaRDD();
-    } finally {
-      operands.forEach(Stored::unpin);
-    }
+  private static JavaRDD<Tuple2<long[], Object>> chunks(Expr<Operand> expr, String what) {
+    return Operation.<Tuple2<long[], Object>>toRdd(
+            what,
+            expr.sources(),
+            rdd ->
+                Expressions.bind(
+                    what,
+                    List.of(expr),
+                    work -> {
+                      try (Block block =
+                          work.first().open(work.first().shares(), work.first().placement())) {
+                        Blocks.put(rdd, work.site().rank(), cut(block, work.site().rank()));
+                      }
+                      return true;
+                    }))
+        .toJavaRDD();
   }
 
   private static Iterator<Tuple2<long[], Object>> cut(Block block, int rank) {
@@ -96,15 +92,5 @@ final class Partitions {
 
   private static Span indices(Tuple2<long[], Object> chunk) {
     return new Span(chunk._1()[0], (int) chunk._1()[1], Array.getLength(chunk._2()));
-  }
-
-  private static Session session(Expr<Input> expr, String what) {
-    Session session = Engine.session(List.of(expr));
-    if (session == null) {
-      throw new IllegalStateException(
-          "Only the driver can call %s. Assign the result to a vector that the function captured, and call it on that afterwards."
-              .formatted(what));
-    }
-    return session;
   }
 }

@@ -9,6 +9,8 @@ import io.lockstep.core.internal.vector.Expr;
 import io.lockstep.core.internal.vector.Fold;
 import io.lockstep.core.internal.vector.Keys;
 import io.lockstep.core.internal.vector.Op;
+import io.lockstep.internal.resident.Operand;
+import io.lockstep.internal.resident.Operation;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -21,12 +23,12 @@ import java.util.stream.Collectors;
  */
 public final class Query<T> {
   private final String name;
-  private final List<Expr<Input>> exprs;
+  private final List<Expr<Operand>> exprs;
   private final List<Fold> folds;
   private final Function<List<long[]>, T> finish;
 
   private Query(
-      String name, List<Expr<Input>> exprs, List<Fold> folds, Function<List<long[]>, T> finish) {
+      String name, List<Expr<Operand>> exprs, List<Fold> folds, Function<List<long[]>, T> finish) {
     this.name = name;
     this.exprs = exprs;
     this.folds = folds;
@@ -34,13 +36,15 @@ public final class Query<T> {
   }
 
   public T get() {
-    return finish.apply(exprs.isEmpty() ? List.of() : Engine.run(name, exprs, job(folds)));
+    return finish.apply(exprs.isEmpty() ? List.of() : Expressions.run(name, exprs, job(folds)));
   }
 
   public CompletableFuture<T> async() {
     return exprs.isEmpty()
         ? CompletableFuture.completedFuture(get())
-        : Engine.runAsync(name, exprs, job(folds)).thenApply(finish);
+        : Operation.runAsync(
+                name, Expressions.operands(exprs), () -> Expressions.bind(name, exprs, job(folds)))
+            .thenApply(finish);
   }
 
   public <U> Query<U> map(Function<T, U> function) {
@@ -68,8 +72,8 @@ public final class Query<T> {
     return sum(LazyVector.exprOf(x));
   }
 
-  private static Query<Number> sum(Expr<Input> terms) {
-    Expr<Input> values = terms.wide();
+  private static Query<Number> sum(Expr<Operand> terms) {
+    Expr<Operand> values = terms.wide();
     return of(
         "sum",
         values,
@@ -95,7 +99,7 @@ public final class Query<T> {
   }
 
   public static Query<Double> norm2(DistributedVector x) {
-    Expr<Input> values = doubles(x);
+    Expr<Operand> values = doubles(x);
     return sum(values.with(Op.MULTIPLY, values)).map(sum -> Math.sqrt(sum.doubleValue()));
   }
 
@@ -136,7 +140,7 @@ public final class Query<T> {
     return maximum(LazyVector.exprOf(x));
   }
 
-  private static Query<Extreme> maximum(Expr<Input> values) {
+  private static Query<Extreme> maximum(Expr<Operand> values) {
     DataType type = values.type();
     return of("maximum", values.maximumKey(), Fold.LEAST, words -> extreme(type, ~words[0], words));
   }
@@ -148,13 +152,13 @@ public final class Query<T> {
           "A histogram cannot go from %s to %s. Give finite bounds, the lower one first."
               .formatted(low, high));
     }
-    Expr<Input> value = doubles(x);
-    Expr<Input> inside =
+    Expr<Operand> value = doubles(x);
+    Expr<Operand> inside =
         value
             .beside(low)
             .with(Op.LESS_OR_EQUAL, value)
             .with(Op.MIN, value.with(Op.LESS_OR_EQUAL, high));
-    Expr<Input> bin =
+    Expr<Operand> bin =
         value
             .with(Op.SUBTRACT, low)
             .with(Op.MULTIPLY, bins)
@@ -164,7 +168,7 @@ public final class Query<T> {
     return of("histogram", bin.where(inside, -1), new Fold(Fold.Kind.COUNTS, bins), words -> words);
   }
 
-  private static Expr<Input> doubles(DistributedVector x) {
+  private static Expr<Operand> doubles(DistributedVector x) {
     return LazyVector.exprOf(x).cast(DataType.FLOAT64);
   }
 
@@ -176,7 +180,7 @@ public final class Query<T> {
   }
 
   private static <T> Query<T> of(
-      String name, Expr<Input> expr, Fold fold, Function<long[], T> finish) {
+      String name, Expr<Operand> expr, Fold fold, Function<long[], T> finish) {
     return new Query<>(name, List.of(expr), List.of(fold), words -> finish.apply(words.get(0)));
   }
 

@@ -3,13 +3,17 @@ package io.lockstep.internal.vector;
 import io.lockstep.DistributedVector;
 import io.lockstep.core.DataType;
 import io.lockstep.core.internal.memory.Region;
-import io.lockstep.core.internal.vector.Algorithms;
 import io.lockstep.core.internal.vector.Block;
+import io.lockstep.core.internal.vector.Distribution;
 import io.lockstep.core.internal.vector.Expr;
 import io.lockstep.core.internal.vector.Op;
+import io.lockstep.core.internal.vector.Site;
 import io.lockstep.internal.Session;
 import io.lockstep.internal.catalyst.IndexedRows;
 import io.lockstep.internal.catalyst.SourceOrder;
+import io.lockstep.internal.resident.Computation;
+import io.lockstep.internal.resident.LineageArray;
+import io.lockstep.internal.resident.RowOrder;
 import java.lang.reflect.Array;
 import java.util.ArrayList;
 import java.util.List;
@@ -21,30 +25,39 @@ import org.jspecify.annotations.Nullable;
 /** The ways to a vector from data that is not on the ranks yet. */
 public record Sources(Session session) {
   public DistributedVector column(Dataset<?> data, String column, @Nullable String indexColumn) {
-    IndexedRows.Source source = read(data, List.of(column), indexColumn);
-    return load(column, source, List.of(column), source.types().get(0), indexColumn);
+    return columns(data, List.of(column), indexColumn).get(0);
   }
 
-  /** Loads the rows as one vector of words, row after row, and takes each column out of that. */
-  public List<DistributedVector> columns(Dataset<?> data, List<String> columns) {
+  /** Several columns are loaded as rows of words. */
+  public List<DistributedVector> columns(
+      Dataset<?> data, List<String> columns, @Nullable String indexColumn) {
     if (columns.isEmpty()) {
       throw new IllegalArgumentException(
           "The list of columns is empty. Name at least one numeric column.");
     }
-    IndexedRows.Source source = read(data, columns, null);
-    int count = columns.size();
+    session.checkOwns(data.sparkSession().sparkContext());
+    IndexedRows.Source source = IndexedRows.read(data, columns, indexColumn);
+    List<DataType> types = source.types();
+    List<WordReader.Field<InternalRow>> fields = new ArrayList<>();
+    for (DataType type : types) fields.add(field(fields.size(), type));
+    var values =
+        new WordReader<>(
+            types.size() == 1 ? types.get(0) : DataType.INT64,
+            columns.stream().map("Column '%s'"::formatted).toList(),
+            fields);
+
     List<DistributedVector> vectors = new ArrayList<>();
-    try (DistributedVector words =
-        load(String.join(", ", columns), source, columns, DataType.INT64, null)) {
-      for (DataType type : source.types()) {
-        int column = vectors.size();
-        vectors.add(
-            LazyVector.make(
-                columns.get(column),
-                type,
-                work -> Algorithms.field(work.first(), column, count, type),
-                List.of(LazyVector.exprOf(words))));
-      }
+    try (var load =
+        new VectorLoad(
+            session,
+            String.join(", ", columns),
+            source.rows(),
+            source.order(),
+            values,
+            indexColumn,
+            field(types.size(), DataType.INT64))) {
+      for (int i = 0; i < columns.size(); i++)
+        vectors.add(load.column(columns.get(i), i, types.get(i)));
       return List.copyOf(vectors);
     } catch (RuntimeException e) {
       vectors.forEach(DistributedVector::close);
@@ -55,18 +68,38 @@ public record Sources(Session session) {
   public <N extends Number> DistributedVector rdd(JavaRDD<N> data, DataType type) {
     session.checkOwns(data.context());
     Limits.checkType(type);
-    var values =
-        new PartLoader.Column<N>("The RDD", value -> value == null ? null : word(value, type));
-    var loader = new PartLoader<N>(type, List.of(values), null, value -> null);
-    String name = "RDD " + data.id();
-    return make(
-        name, type, new Loading<>(session, name, data.rdd(), SourceOrder.of(data.rdd()), loader));
+    WordReader.Field<N> field = value -> value == null ? null : word(value, type);
+    String what = "RDD " + data.id();
+    try (var load =
+        new VectorLoad(
+            session,
+            what,
+            data.rdd(),
+            SourceOrder.of(data.rdd()),
+            new WordReader<>(type, List.of("The RDD"), List.of(field)),
+            null,
+            field)) {
+      return load.column(what, 0, type);
+    }
   }
 
   /** Takes over a primitive array. */
   public DistributedVector array(Object array) {
     Limits.checkLocal(Array.getLength(array), "Load it from a DataFrame or an RDD.");
-    return make("array", Region.of(array).type(), ArrayRecipe.of(session, array));
+    DataType type = Region.of(array).type();
+    String name = LazyVector.describe("array");
+    var kept = new LineageArray<>(session, array);
+    RowOrder order = RowOrder.ofArray(name);
+    var recipe =
+        new Computation(
+            List.of(),
+            VectorPiece.mover(type),
+            () -> {
+              Object values = kept.get(name);
+              return (rank, comm) ->
+                  VectorPiece.share(blockOf(Work.site(rank, comm, name), Region.of(values)));
+            });
+    return LazyVector.make(session, name, type, recipe.keeping(List.of(kept)).inOrder(() -> order));
   }
 
   public DistributedVector full(long length, Number value) {
@@ -104,31 +137,17 @@ public record Sources(Session session) {
         work -> work.site().generate(length, index -> boxMuller(index, seed)));
   }
 
-  private IndexedRows.Source read(
-      Dataset<?> data, List<String> columns, @Nullable String indexColumn) {
-    session.checkOwns(data.sparkSession().sparkContext());
-    return IndexedRows.read(data, columns, indexColumn);
+  private static WordReader.Field<InternalRow> field(int position, DataType type) {
+    return row -> row.isNullAt(position) ? null : IndexedRows.word(row, position, type);
   }
 
-  private DistributedVector load(
-      String name,
-      IndexedRows.Source source,
-      List<String> columns,
-      DataType type,
-      @Nullable String indexColumn) {
-    List<PartLoader.Column<InternalRow>> fields = new ArrayList<>();
-    for (DataType each : source.types()) {
-      int at = fields.size();
-      fields.add(
-          new PartLoader.Column<>(
-              "Column '%s'".formatted(columns.get(at)),
-              row -> row.isNullAt(at) ? null : IndexedRows.word(row, at, each)));
-    }
-    int last = fields.size();
-    var loader =
-        new PartLoader<InternalRow>(
-            type, fields, indexColumn, row -> row.isNullAt(last) ? null : row.getLong(last));
-    return make(name, type, new Loading<>(session, name, source.rows(), source.order(), loader));
+  private static Block blockOf(Site site, Region all) {
+    long first = Distribution.start(all.length(), site.comm().size(), site.rank());
+    return site.make(
+        site.blocks(all.length()),
+        all.type(),
+        site.comm().placement(),
+        block -> all.slice(first, block.values().length()).copyTo(block.region()));
   }
 
   private static Expr<String> boxMuller(Expr<String> index, long seed) {
@@ -149,10 +168,7 @@ public record Sources(Session session) {
   }
 
   private DistributedVector generate(String what, DataType type, Work.Job<Block> job) {
-    return make(what, type, new Recipe.Fixed(List.of(), job));
-  }
-
-  private DistributedVector make(String what, DataType type, Recipe recipe) {
-    return Engine.make(session, what, type, recipe, List.of());
+    String name = LazyVector.describe(what);
+    return LazyVector.make(session, name, type, Expressions.recipe(name, type, List.of(), job));
   }
 }

@@ -2,9 +2,13 @@ package io.lockstep.internal.vector;
 
 import io.lockstep.barrier.internal.executor.Rank;
 import io.lockstep.core.Communicator;
+import io.lockstep.core.internal.memory.Allocation;
+import io.lockstep.core.internal.vector.Block;
 import io.lockstep.core.internal.vector.Formula;
 import io.lockstep.core.internal.vector.Site;
+import io.lockstep.internal.resident.Lease;
 import java.io.Serializable;
+import java.util.ArrayList;
 import java.util.List;
 
 /** What a job finds on a rank: one formula for each expression that it was given. */
@@ -14,11 +18,24 @@ record Work(Rank rank, Site site, List<Formula> formulas) {
     T run(Work work);
   }
 
-  Work(Rank rank, Communicator comm, String name, List<Term> terms) {
-    this(
-        rank,
-        new Site(comm, rank.memory(), rank.cores(), name),
-        terms.stream().map(term -> term.open(rank, comm, name)).toList());
+  static Site site(Rank rank, Communicator comm, String name) {
+    return new Site(comm, rank.memory(), rank.cores(), name);
+  }
+
+  /** Runs the job with the terms' blocks on lease. */
+  static <T> T run(Rank rank, Communicator comm, String name, List<Term> terms, Job<T> job) {
+    Site site = site(rank, comm, name);
+    List<Formula> formulas = new ArrayList<>();
+    List<Allocation> read = new ArrayList<>();
+    for (Term term : terms) {
+      List<Block> blocks =
+          term.inputs().stream().map(input -> VectorPiece.block(input.find(rank))).toList();
+      formulas.add(new Formula(site, term.program(), blocks));
+      blocks.forEach(block -> read.add(block.values().allocation()));
+    }
+    try (var unused = Lease.of(read)) {
+      return job.run(new Work(rank, site, formulas));
+    }
   }
 
   Formula first() {

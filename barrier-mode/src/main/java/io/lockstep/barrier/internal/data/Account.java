@@ -21,7 +21,11 @@ public record Account<S extends Serializable>(long owner, List<Receipt<S>> recei
   /** On a rank: its holdings, by partition. It frees what attempts that were not accepted left. */
   public <H extends Holding> SortedMap<Integer, H> heldBy(Rank rank, Class<H> type) {
     rank.shelf()
-        .freeIf(key -> key.owner() == owner && key.attempt() != receipts.get(key.part()).attempt());
+        .freeIf(
+            key ->
+                key.owner() == owner
+                    && (key.part() >= receipts.size()
+                        || key.attempt() != receipts.get(key.part()).attempt()));
     SortedMap<Integer, H> held = new TreeMap<>();
     for (int partition = 0; partition < receipts.size(); partition++) {
       Receipt<S> receipt = receipts.get(partition);

@@ -14,9 +14,11 @@ import java.io.Serializable;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.TreeMap;
 import java.util.stream.IntStream;
 import org.apache.spark.rdd.RDD;
+import org.jspecify.annotations.Nullable;
 
 /** An RDD's partitions on the ranks. The driver keeps the account, and loads again what is lost. */
 public final class Load<T, S extends Serializable> {
@@ -29,11 +31,28 @@ public final class Load<T, S extends Serializable> {
 
   /** Loads nothing yet. The data lives until {@link #free}, or until this object is collected. */
   public Load(Cluster cluster, String description, RDD<T> source, Loader<T, S> loader) {
+    this(cluster, description, source, loader, null);
+  }
+
+  /**
+   * @param owner the object whose collection frees the data, if not this one
+   */
+  public Load(
+      Cluster cluster,
+      String description,
+      RDD<T> source,
+      Loader<T, S> loader,
+      @Nullable Object owner) {
     this.cluster = cluster;
     this.description = description;
     this.source = source;
     this.loader = loader;
-    this.id = cluster.own(this, description);
+    this.id = cluster.own(Objects.requireNonNullElse(owner, this), description);
+  }
+
+  /** The owner in its accounts. */
+  public long id() {
+    return id;
   }
 
   /** Loads the partitions that none of these ranks holds, and says where all of them are. */

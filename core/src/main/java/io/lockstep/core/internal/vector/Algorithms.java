@@ -85,30 +85,6 @@ public final class Algorithms {
     }
   }
 
-  /**
-   * One field of records that lie end to end, as longs that each hold a value's bits in their low
-   * end.
-   */
-  public static Block field(Formula records, int field, int fields, DataType type) {
-    Site site = records.site();
-    Placement placement = records.placement();
-    Distribution rows = records.distribution().scaled(index -> (index + fields - 1) / fields);
-    int cells = Long.BYTES / type.bytes();
-    try (Block words = records.open(rows.scaled(index -> index * fields), placement)) {
-      return site.make(
-          rows,
-          type,
-          placement,
-          result -> {
-            if (!result.region().isEmpty()) {
-              Region from = words.region().as(type).piece((long) field * cells, Long.MAX_VALUE);
-              site.kernels(placement)
-                  .copy(from, fields * cells, result.region(), 1, result.region().length());
-            }
-          });
-    }
-  }
-
   /** A hash of every value with its index, which is the same in any layout and on any ranks. */
   public static long checksum(Site site, Block block) {
     Region rest = block.region();

@@ -4,7 +4,6 @@ import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.IntFunction;
-import java.util.function.LongUnaryOperator;
 import java.util.stream.IntStream;
 
 /**
@@ -58,22 +57,15 @@ public record Distribution(Kind kind, long length, List<List<Span>> spans) imple
     return length / ranks * rank + Math.min(rank, length % ranks);
   }
 
-  /** The same runs of consecutive elements, with each bound moved by a rising function. */
-  Distribution scaled(LongUnaryOperator bound) {
+  /**
+   * The same elements under new numbers, given each rank's former one, or -1 for a rank that holds
+   * none.
+   */
+  public Distribution renumbered(List<Integer> formerRanks) {
     return new Distribution(
-        kind,
-        bound.applyAsLong(length),
-        spans.stream()
-            .map(
-                own ->
-                    own.stream()
-                        .map(
-                            span ->
-                                Span.between(
-                                    bound.applyAsLong(span.first()),
-                                    bound.applyAsLong(span.first() + span.count())))
-                        .toList())
-            .toList());
+        Kind.AS_LOADED,
+        length,
+        formerRanks.stream().map(rank -> rank < 0 ? List.<Span>of() : spans.get(rank)).toList());
   }
 
   public long count(int rank) {

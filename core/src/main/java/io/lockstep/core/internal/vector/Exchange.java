@@ -83,16 +83,11 @@ public final class Exchange {
   public static Block spread(
       Site site, ManagedBuffer held, Distribution was, List<Integer> formerRanks) {
     boolean replicated = was.kind() == Distribution.Kind.REPLICATED;
-    List<List<Span>> spans =
-        formerRanks.stream()
-            .map(
-                rank ->
-                    rank < 0 || (replicated && rank > 0) ? List.<Span>of() : was.spans().get(rank))
-            .toList();
-    var renumbered =
-        new Block(new Distribution(Distribution.Kind.AS_LOADED, was.length(), spans), held);
+    List<Integer> senders =
+        formerRanks.stream().map(rank -> replicated && rank > 0 ? -1 : rank).toList();
+    var renumbered = new Block(was.renumbered(senders), held);
     try (Block even = redistribute(site, renumbered, site.blocks(was.length()))) {
-      return redistribute(site, even, Distribution.of(was.kind(), was.length(), spans.size()));
+      return redistribute(site, even, Distribution.of(was.kind(), was.length(), senders.size()));
     }
   }
 

@@ -16,7 +16,7 @@ public final class Scatter {
 
   /**
    * A collective: the vector, in the block layout, that has each value at its index. The indices
-   * must be within the length, and they and the values on the host in one layout.
+   * and the values are on the host, in one layout.
    *
    * @param column what errors call the indices
    */
@@ -30,6 +30,7 @@ public final class Scatter {
             .mapToLong(rank -> Distribution.start(length, comm.size(), rank))
             .toArray();
     var index = new Words(indices.region());
+    checkRange(comm, index, count, length, column);
     long[] sendCounts = new long[comm.size()];
     for (long i = 0; i < count; i++) sendCounts[owner(starts, index.get(i))]++;
     long[] receiveCounts = new long[comm.size()];
@@ -44,6 +45,22 @@ public final class Scatter {
           type,
           Placement.HOST,
           result -> place(site, places, arrived, result, column));
+    }
+  }
+
+  private static void checkRange(
+      Communicator comm, Words index, long count, long length, String column) {
+    long[] leastAndGreatest = {Long.MAX_VALUE, Long.MAX_VALUE};
+    for (long i = 0; i < count; i++) {
+      leastAndGreatest[0] = Math.min(leastAndGreatest[0], index.get(i));
+      leastAndGreatest[1] = Math.min(leastAndGreatest[1], ~index.get(i));
+    }
+    comm.allReduce(leastAndGreatest, ReduceOp.MIN);
+    long worst = leastAndGreatest[0] < 0 ? leastAndGreatest[0] : ~leastAndGreatest[1];
+    if (length > 0 && (worst < 0 || worst >= length)) {
+      throw new LockstepException(
+          "Column '%s' has the index %d, so one from 0 to %d is missing. The %d rows need each of those once."
+              .formatted(column, worst, length - 1, length));
     }
   }
 

@@ -1,0 +1,221 @@
+package io.lockstep.internal.matrix;
+
+import io.lockstep.DistributedMatrix;
+import io.lockstep.DistributedVector;
+import io.lockstep.MatrixBlock;
+import io.lockstep.barrier.internal.spark.Blocks;
+import io.lockstep.core.DataType;
+import io.lockstep.core.internal.util.CallSite;
+import io.lockstep.core.internal.vector.Block;
+import io.lockstep.core.internal.vector.Expr;
+import io.lockstep.internal.Session;
+import io.lockstep.internal.catalyst.Datasets;
+import io.lockstep.internal.catalyst.PackedRows;
+import io.lockstep.internal.catalyst.SourceOrder;
+import io.lockstep.internal.matrix.MatrixCall.Body;
+import io.lockstep.internal.resident.Computation;
+import io.lockstep.internal.resident.Loading;
+import io.lockstep.internal.resident.Mover;
+import io.lockstep.internal.resident.Operand;
+import io.lockstep.internal.resident.Operation;
+import io.lockstep.internal.resident.Resident;
+import io.lockstep.internal.resident.RowOrder;
+import io.lockstep.internal.resident.Share;
+import io.lockstep.internal.vector.LazyVector;
+import io.lockstep.internal.vector.VectorPiece;
+import java.io.Serializable;
+import java.lang.ref.Reference;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.function.UnaryOperator;
+import org.apache.commons.collections4.IteratorUtils;
+import org.apache.spark.rdd.RDD;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.catalyst.InternalRow;
+import org.apache.spark.sql.types.StructField;
+import org.apache.spark.sql.types.StructType;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What stands behind a DistributedMatrix, on the driver and inside a rank's function. Its methods
+ * run a job on the rows, and differ in what becomes of the result. Thread-safe on the driver.
+ */
+public final class ResidentMatrix implements Serializable {
+  private static final long serialVersionUID = 1L;
+  private static volatile @Nullable Function<DistributedMatrix, ResidentMatrix> unwrap;
+
+  private final Operand rows;
+  private final MatrixInfo info;
+  private final transient @Nullable VectorSource source;
+
+  private ResidentMatrix(Operand rows, MatrixInfo info, @Nullable VectorSource source) {
+    this.rows = rows;
+    this.info = info;
+    this.source = source;
+  }
+
+  public static ResidentMatrix load(Session session, VectorSource source) {
+    session.checkOwns(source.selected.sparkSession().sparkContext());
+    String origin = CallSite.find();
+    String name = MatrixInfo.describe(source.name, origin);
+    RDD<InternalRow> rdd = Datasets.rowsInPlace(source.selected);
+    SourceOrder order = SourceOrder.of(source.selected, rdd);
+    var loading =
+        new Loading<>(
+            session,
+            rdd,
+            order,
+            source.loader(origin, !order.isRepeatable()),
+            Loading.Use.MATRIX,
+            name);
+    Operand rows = Resident.make(session, name, loading);
+    return new ResidentMatrix(rows, MatrixInfo.of(source, origin, loading.shape()), source);
+  }
+
+  /** Called once, by DistributedMatrix, which so needs no public way to its handle. */
+  public static void unwrapBy(Function<DistributedMatrix, ResidentMatrix> accessor) {
+    unwrap = accessor;
+  }
+
+  public static ResidentMatrix of(DistributedMatrix matrix) {
+    return Objects.requireNonNull(unwrap).apply(matrix);
+  }
+
+  /** Throws if the matrix is closed. */
+  public MatrixInfo info() {
+    if (!rows.data().isOpen()) {
+      throw new IllegalStateException(
+          "Cannot use %s: it is closed. Load it again, or close it later."
+              .formatted(info.description()));
+    }
+    return info;
+  }
+
+  /** For work that only the driver can start. */
+  public Session session() {
+    Session session = rows.data().session();
+    if (session == null) {
+      throw new IllegalStateException(
+          "A rank cannot start a job. Make this call on the driver, outside Lockstep.run.");
+    }
+    return session;
+  }
+
+  /**
+   * The DataFrame that was loaded, with the rows as vectors in this column. A derived matrix has
+   * none.
+   */
+  public Optional<Dataset<Row>> source(String column) {
+    return Optional.ofNullable(source).map(loaded -> loaded.withMlVectors(column));
+  }
+
+  /** A result that is the same on every rank. */
+  public <T> T reduce(String what, Body<T> body) {
+    var call = new MatrixCall(rows, info(), List.of(), List.of());
+    return Operation.run(
+        what + " of " + info.description(), List.of(rows), () -> call.prepare(body));
+  }
+
+  /** A stored vector with an element for each row. */
+  public DistributedVector perRow(
+      String what, DataType type, Body<Block> body, Argument... arguments) {
+    return vector(what, type, body, arguments, recipe -> recipe);
+  }
+
+  /** A stored vector with a double for each column. */
+  public DistributedVector perColumn(String what, Body<Block> body, Argument... arguments) {
+    return vector(
+        what, DataType.FLOAT64, body, arguments, recipe -> recipe.inOrder(() -> RowOrder.NONE));
+  }
+
+  /** A matrix made row by row, whose number of rows is the body's to decide. */
+  public ResidentMatrix derive(MatrixInfo result, Body<Share> body, Argument... arguments) {
+    Operand made =
+        call(
+            arguments,
+            call ->
+                Resident.make(
+                    rows.data().session(), result.description(), call.recipe(Mover.STAY, body)));
+    return new ResidentMatrix(made, result.withRows(made.data().extent().length()), null);
+  }
+
+  /** A DataFrame of the id, or else the row's index, and then these columns. */
+  public Dataset<Row> toDataFrame(
+      String what,
+      List<StructField> columns,
+      Body<Iterator<InternalRow>> body,
+      Argument... arguments) {
+    StructType schema = info().schemaWith(columns);
+    List<Expr<Operand>> vectors =
+        MatrixCall.vectors(List.of(arguments)).stream().map(LazyVector::exprOf).toList();
+    var call = new MatrixCall(rows, info, List.of(arguments), vectors);
+    try {
+      RDD<InternalRow> rdd =
+          Operation.toRdd(
+              what,
+              call.operands(),
+              id ->
+                  call.prepare(
+                      (matrix, lent) -> {
+                        Blocks.put(
+                            id,
+                            matrix.comm.rank(),
+                            IteratorUtils.transformedIterator(
+                                body.run(matrix, lent), PackedRows.copier(schema)::apply));
+                        return true;
+                      }));
+      return Datasets.fromRows(session().spark(), rdd, schema);
+    } finally {
+      Reference.reachabilityFence(vectors);
+      Reference.reachabilityFence(this);
+    }
+  }
+
+  public MatrixBlock block() {
+    if (rows.data().session() != null) {
+      throw new IllegalStateException(
+          "The driver holds no block of %s. Call block inside Lockstep.run."
+              .formatted(info.description()));
+    }
+    return reduce("block", (matrix, none) -> matrix.block());
+  }
+
+  /** A captured matrix is the driver's to close. */
+  public void close() {
+    if (!rows.data().isCaptured()) {
+      rows.data().close();
+    }
+  }
+
+  private DistributedVector vector(
+      String what,
+      DataType type,
+      Body<Block> body,
+      Argument[] arguments,
+      UnaryOperator<Computation> adjust) {
+    String name = LazyVector.describe(what + " of " + info.name());
+    Body<Share> stored = (matrix, lent) -> VectorPiece.share(body.run(matrix, lent));
+    return call(
+        arguments,
+        call ->
+            LazyVector.make(
+                rows.data().session(),
+                name,
+                type,
+                adjust.apply(call.recipe(VectorPiece.mover(type), stored))));
+  }
+
+  private <T> T call(Argument[] arguments, Function<MatrixCall, T> make) {
+    try {
+      return LazyVector.withMapsStored(
+          MatrixCall.vectors(List.of(arguments)),
+          vectors -> make.apply(new MatrixCall(rows, info(), List.of(arguments), vectors)));
+    } finally {
+      Reference.reachabilityFence(this);
+    }
+  }
+}

@@ -1,0 +1,148 @@
+package io.lockstep.internal.vector;
+
+import io.lockstep.DistributedVector;
+import io.lockstep.core.DataType;
+import io.lockstep.core.Placement;
+import io.lockstep.core.internal.block.Segment;
+import io.lockstep.core.internal.memory.Region;
+import io.lockstep.core.internal.vector.Algorithms;
+import io.lockstep.core.internal.vector.Block;
+import io.lockstep.core.internal.vector.Distribution;
+import io.lockstep.core.internal.vector.Scatter;
+import io.lockstep.core.internal.vector.Site;
+import io.lockstep.internal.Session;
+import io.lockstep.internal.catalyst.SourceOrder;
+import io.lockstep.internal.resident.Address;
+import io.lockstep.internal.resident.Computation;
+import io.lockstep.internal.resident.Loading;
+import io.lockstep.internal.resident.Operand;
+import io.lockstep.internal.resident.PartitionLoader;
+import io.lockstep.internal.resident.Resident;
+import io.lockstep.internal.resident.Rows;
+import io.lockstep.internal.resident.Segments;
+import io.lockstep.internal.resident.Share;
+import java.util.Iterator;
+import java.util.List;
+import org.apache.spark.rdd.RDD;
+import org.jspecify.annotations.Nullable;
+
+/** Rows that are loaded for the time that it takes to store their columns as vectors. */
+final class VectorLoad implements AutoCloseable {
+  private final Session session;
+  private final @Nullable String indexColumn;
+  private final Operand rows;
+
+  <T> VectorLoad(
+      Session session,
+      String what,
+      RDD<T> source,
+      SourceOrder order,
+      WordReader<T> values,
+      @Nullable String indexColumn,
+      WordReader.Field<T> index) {
+    this.session = session;
+    this.indexColumn = indexColumn;
+    boolean indexed = indexColumn != null;
+    WordReader<T> indices =
+        indexed
+            ? new WordReader<>(
+                DataType.INT64, List.of("Column '%s'".formatted(indexColumn)), List.of(index))
+            : null;
+    // Values that are yet to be put in order wait on the host.
+    var loader =
+        new PartitionLoader<>(
+            what,
+            "rows of a vector",
+            "DistributedVector",
+            values,
+            indices,
+            null,
+            indexed,
+            indexed || !order.isRepeatable());
+    String name = LazyVector.describe(what);
+    rows =
+        Resident.make(
+            session,
+            "the rows of " + name,
+            new Loading<>(
+                session,
+                source,
+                order,
+                loader,
+                indexed ? Loading.Use.INDEXED_VECTOR : Loading.Use.VECTOR,
+                name));
+  }
+
+  DistributedVector column(String what, int column, DataType type) {
+    String name = LazyVector.describe(what);
+    Resident loaded = rows.data();
+    String byIndex = indexColumn;
+    return LazyVector.make(
+        session,
+        name,
+        type,
+        new Computation(
+            List.of(rows),
+            VectorPiece.mover(type),
+            () -> {
+              Address address = loaded.address();
+              return (rank, comm) ->
+                  VectorPiece.share(
+                      block(
+                          Work.site(rank, comm, name), address.find(rank), column, type, byIndex));
+            }));
+  }
+
+  @Override
+  public void close() {
+    rows.data().closeLater();
+  }
+
+  private static Block block(
+      Site site, Share share, int column, DataType type, @Nullable String indexColumn) {
+    Rows loaded = Rows.of(share);
+    Placement placement = site.comm().placement();
+    if (indexColumn == null) {
+      return join(site, share.distribution(), loaded.values, column, type, placement);
+    }
+    Block ordered;
+    try (Block values =
+            join(site, share.distribution(), loaded.values, column, type, Placement.HOST);
+        Block indices =
+            join(site, share.distribution(), loaded.ids, 0, DataType.INT64, Placement.HOST)) {
+      ordered = Scatter.byIndex(site, indices, values, indexColumn);
+    }
+    try (ordered) {
+      return Algorithms.of(site, ordered).compute(ordered.distribution(), placement);
+    }
+  }
+
+  /** One column of the segments, end to end. */
+  private static Block join(
+      Site site,
+      Distribution distribution,
+      Segments segments,
+      int column,
+      DataType type,
+      Placement placement) {
+    return site.make(
+        distribution,
+        type,
+        placement,
+        block ->
+            segments.scan(
+                run -> {
+                  Iterator<Region> parts = run.partsOf(block.region()).iterator();
+                  for (Segment segment : run.segments()) {
+                    Region cells = segment.values().region().piece(column, Long.MAX_VALUE);
+                    int stride = segment.width() * cells.type().bytes() / type.bytes();
+                    if (stride == 1) {
+                      cells.as(type).copyTo(parts.next());
+                    } else {
+                      site.kernels(placement)
+                          .copy(cells.as(type), stride, parts.next(), 1, segment.rows());
+                    }
+                  }
+                }));
+  }
+}

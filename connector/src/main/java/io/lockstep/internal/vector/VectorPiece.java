@@ -1,0 +1,77 @@
+package io.lockstep.internal.vector;
+
+import io.lockstep.core.DataType;
+import io.lockstep.core.LockstepException;
+import io.lockstep.core.Placement;
+import io.lockstep.core.internal.memory.Allocation;
+import io.lockstep.core.internal.vector.Block;
+import io.lockstep.core.internal.vector.Distribution;
+import io.lockstep.core.internal.vector.Exchange;
+import io.lockstep.core.internal.vector.Site;
+import io.lockstep.internal.resident.Address;
+import io.lockstep.internal.resident.Lease;
+import io.lockstep.internal.resident.Mover;
+import io.lockstep.internal.resident.Operation;
+import io.lockstep.internal.resident.Piece;
+import io.lockstep.internal.resident.Share;
+import java.util.List;
+import java.util.Objects;
+
+/** A rank's block of a stored vector. */
+public final class VectorPiece extends Piece {
+  private final Block block;
+
+  private VectorPiece(Block block) {
+    this.block = block;
+  }
+
+  /** Takes the block over. */
+  public static Share share(Block block) {
+    return new Share(new VectorPiece(block), block.distribution());
+  }
+
+  static Block block(Share share) {
+    return ((VectorPiece) share.pieces().get(0)).block;
+  }
+
+  /** Spreads a vector over the present ranks, so that it keeps its layout. */
+  public static Mover mover(DataType type) {
+    return (data, was, now) -> {
+      Address address = data.address();
+      Distribution before = was.distribution();
+      Placement placement = was.placement();
+      Operation.store(
+          data,
+          layout -> {
+            if (!was.isWithin(Objects.requireNonNull(layout))) {
+              throw new LockstepException(
+                  "An executor was lost while %s moved to new ones. Try the operation again."
+                      .formatted(data));
+            }
+            List<Integer> formerRanks = was.formerRanks(layout);
+            String name = data.toString();
+            return (rank, comm) -> {
+              Site site = Work.site(rank, comm, name);
+              try (Block held =
+                      formerRanks.get(site.rank()) < 0
+                          ? site.allocate(site.blocks(0), type, placement)
+                          : block(address.find(rank)).view();
+                  var unused = Lease.of(List.of(held.values().allocation()))) {
+                return share(Exchange.spread(site, held.values(), before, formerRanks));
+              }
+            };
+          });
+      return true;
+    };
+  }
+
+  @Override
+  protected List<Allocation> allocations() {
+    return List.of(block.values().allocation());
+  }
+
+  @Override
+  protected Placement placement() {
+    return block.values().placement();
+  }
+}
