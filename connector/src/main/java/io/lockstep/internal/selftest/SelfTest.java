@@ -35,7 +35,12 @@ public final class SelfTest {
   public static final SelfTest NOT_RUN = new SelfTest();
 
   private static final List<Check> CHECKS =
-      Stream.of(VectorChecks.ALL, MatrixChecks.ALL, TrainingChecks.ALL, CollectiveChecks.ALL)
+      Stream.of(
+              VectorChecks.ALL,
+              MatrixChecks.ALL,
+              RowChecks.ALL,
+              TrainingChecks.ALL,
+              CollectiveChecks.ALL)
           .flatMap(List::stream)
           .toList();
 

@@ -74,7 +74,40 @@ public final class SegmentMover implements AutoCloseable {
 
   /** A dense segment of doubles, with undefined contents. */
   public Segment blank(int rows, int width) {
-    return build(new Header(DataType.FLOAT64, rows, width, 0, DENSE), (target, i) -> {});
+    return blank(DataType.FLOAT64, rows, width);
+  }
+
+  Segment blank(DataType type, int rows, int width) {
+    return new Segment.Dense(rows, width, allocate(type, (long) rows * width));
+  }
+
+  /** A sparse segment with a copy of these row starts, and undefined columns and values. */
+  Segment.Sparse blankSparse(DataType type, int width, Region rowStarts, long entries) {
+    Allocation starts = allocate(DataType.INT32, rowStarts.length());
+    rowStarts.copyTo(starts.region());
+    return new Segment.Sparse(
+        (int) rowStarts.length() - 1,
+        width,
+        starts,
+        allocate(DataType.INT32, entries),
+        allocate(type, entries));
+  }
+
+  /** A dense segment of the same type, rows and width, with undefined values. */
+  public Segment denseLike(Segment segment) {
+    return blank(segment.values().region().type(), segment.rows(), segment.width());
+  }
+
+  /** A segment that stores the same cells, with undefined values. */
+  public Segment like(Segment segment) {
+    if (!(segment instanceof Segment.Sparse sparse)) {
+      return denseLike(segment);
+    }
+    Region values = sparse.values().region();
+    Segment.Sparse made =
+        blankSparse(values.type(), sparse.width(), sparse.rowStarts().region(), values.length());
+    sparse.columns().region().copyTo(made.columns().region());
+    return made;
   }
 
   /** Hands all the segments so far over to the caller. */

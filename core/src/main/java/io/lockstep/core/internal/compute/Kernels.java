@@ -3,9 +3,12 @@ package io.lockstep.core.internal.compute;
 import io.lockstep.core.internal.block.ColumnKernels;
 import io.lockstep.core.internal.block.HostColumnKernels;
 import io.lockstep.core.internal.block.HostMatrixKernels;
+import io.lockstep.core.internal.block.HostRowKernels;
 import io.lockstep.core.internal.block.MatrixKernels;
+import io.lockstep.core.internal.block.RowKernels;
 import io.lockstep.core.internal.cuda.CudaColumnKernels;
 import io.lockstep.core.internal.cuda.CudaMatrixKernels;
+import io.lockstep.core.internal.cuda.CudaRowKernels;
 import io.lockstep.core.internal.cuda.CudaTrainingKernels;
 import io.lockstep.core.internal.cuda.CudaVectorKernels;
 import io.lockstep.core.internal.learn.Examples;
@@ -31,6 +34,11 @@ public record Kernels(MemoryPool pool, Cores cores) {
   public MatrixKernels products() {
     return Tracer.kernels(
         MatrixKernels.class, onGpu() ? new CudaMatrixKernels(pool) : new HostMatrixKernels(cores));
+  }
+
+  public RowKernels rows() {
+    return Tracer.kernels(
+        RowKernels.class, onGpu() ? new CudaRowKernels(pool) : new HostRowKernels(cores));
   }
 
   public VectorKernels vectors() {

@@ -2,6 +2,7 @@ package io.lockstep.core.internal.compute;
 
 import io.lockstep.core.internal.block.ColumnKernelsContract;
 import io.lockstep.core.internal.block.MatrixKernelsContract;
+import io.lockstep.core.internal.block.RowKernelsContract;
 import io.lockstep.core.internal.learn.CancellationContract;
 import io.lockstep.core.internal.learn.TrainingKernelsContract;
 import io.lockstep.core.internal.memory.ArithmeticContract;
@@ -13,5 +14,6 @@ public interface KernelsContract
         VectorKernelsContract,
         ColumnKernelsContract,
         MatrixKernelsContract,
+        RowKernelsContract,
         TrainingKernelsContract,
         CancellationContract {}

@@ -197,6 +197,7 @@ class KernelCompilationTest {
                 KernelSource.resource("sparse_columns.cu"), type, measure));
       }
       all.add(ProductSpace.specialize(KernelSource.resource("products.cu"), type));
+      all.add(ProductSpace.specialize(KernelSource.resource("rows.cu"), type));
       for (int laneCells : new int[] {1, 4, 12, 24, 32}) {
         all.add(
             CudaTrainingKernels.specialize(KernelSource.resource("training.cu"), type, laneCells));
