@@ -2,18 +2,26 @@ package io.lockstep;
 
 import io.lockstep.core.DataType;
 import io.lockstep.core.internal.block.ColumnKernels.Measure;
+import io.lockstep.core.internal.block.RowKernels.Figure;
 import io.lockstep.internal.Session;
+import io.lockstep.internal.catalyst.IndexedRows;
 import io.lockstep.internal.matrix.Argument;
 import io.lockstep.internal.matrix.MatrixCall;
 import io.lockstep.internal.matrix.MatrixInfo;
 import io.lockstep.internal.matrix.ResidentMatrix;
 import io.lockstep.internal.matrix.RowExport;
+import io.lockstep.internal.matrix.RowOperations;
 import io.lockstep.internal.matrix.VectorSource;
 import java.io.Serializable;
+import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
+import org.apache.spark.sql.functions;
 import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.StructField;
 
 /**
  * A matrix whose rows stay on the ranks, on their GPUs under {@code nccl}, until it is closed. Each
@@ -27,6 +35,7 @@ import org.apache.spark.sql.types.DataTypes;
  */
 public final class DistributedMatrix implements AutoCloseable, Serializable {
   private static final long serialVersionUID = 1L;
+  private static final int MAX_TOP_ROWS = 1 << 20;
 
   static {
     ResidentMatrix.unwrapBy(matrix -> matrix.handle);
@@ -135,6 +144,132 @@ public final class DistributedMatrix implements AutoCloseable, Serializable {
         "product", (rows, given) -> rows.transposeTimes(given.get(0)), perRow(doubles(y)));
   }
 
+  /**
+   * The transpose times a matrix with the same rows, in at most 2^24 cells. The result has a row
+   * for each column here.
+   */
+  public double[][] transposeTimes(DistributedMatrix other) {
+    handle.info().checkTransposeTimes(other.handle.info());
+    return handle.reduceWith(
+        "transposeTimes",
+        other.handle,
+        (left, right) -> new RowOperations(left).transposeTimes(right));
+  }
+
+  /**
+   * The sum of each row. This and the other figures for each row are new vectors, laid out as the
+   * rows are.
+   */
+  public DistributedVector rowSums() {
+    return measureRows("row sums", Figure.SUM);
+  }
+
+  /** The Euclidean norm of each row. */
+  public DistributedVector rowNorms() {
+    return measureRows("row norms", Figure.NORM);
+  }
+
+  /** The least cell of each row, or NaN if it has one. The zeros of a sparse row count. */
+  public DistributedVector rowMinima() {
+    return extremes("minimum", Figure.MIN);
+  }
+
+  /** The greatest cell of each row, or NaN if it has one. The zeros of a sparse row count. */
+  public DistributedVector rowMaxima() {
+    return extremes("maximum", Figure.MAX);
+  }
+
+  /** For each row, as a long, the first column with its least cell or with a NaN. */
+  public DistributedVector rowArgMin() {
+    return extremes("minimum", Figure.ARG_MIN);
+  }
+
+  /** For each row, as a long, the first column with its greatest cell or with a NaN. */
+  public DistributedVector rowArgMax() {
+    return extremes("maximum", Figure.ARG_MAX);
+  }
+
+  /** The Euclidean distance from each row to a point. */
+  public DistributedVector distancesTo(double[] point) {
+    return measureRows("distances", Figure.DISTANCE, handle.info().point(point));
+  }
+
+  /** The cosine of the angle between each row and a point; NaN if either is all zeros. */
+  public DistributedVector cosineTo(double[] point) {
+    return measureRows("cosines", Figure.COSINE, handle.info().point(point));
+  }
+
+  /**
+   * A new vector of doubles with this value for each row. Inside {@link Lockstep#run}, element i of
+   * its {@linkplain DistributedVector#mutableBlock block} belongs to row i of this matrix's
+   * {@linkplain #block block}.
+   */
+  public DistributedVector rowVector(double value) {
+    return handle.perRow(
+        "row vector", DataType.FLOAT64, (rows, none) -> new RowOperations(rows).constant(value));
+  }
+
+  /**
+   * Each row divided by its norm; a row of zeros stays so. This and the other changes of rows give
+   * a new matrix, which must be closed too. It keeps the ids, the labels and the type.
+   */
+  public DistributedMatrix normalizeRows() {
+    MatrixInfo result = handle.info().derived();
+    return new DistributedMatrix(
+        handle.derive(result, (rows, none) -> new RowOperations(rows).normalize(result)));
+  }
+
+  /**
+   * Each row times its element of the vector. The zeros that a sparse row leaves out stay zeros.
+   */
+  public DistributedMatrix scaleRows(DistributedVector factors) {
+    MatrixInfo result = handle.info().derived();
+    return new DistributedMatrix(
+        handle.derive(
+            result,
+            (rows, given) -> new RowOperations(rows).scale(result, given.get(0)),
+            perRow(doubles(factors))));
+  }
+
+  /** Each row less a point, as dense rows. */
+  public DistributedMatrix minus(double[] point) {
+    double[] ones = new double[point.length];
+    Arrays.fill(ones, 1);
+    return center(handle.info().point(point), ones);
+  }
+
+  /**
+   * Each column less its mean and divided by its sample standard deviation, as dense rows. A
+   * constant column becomes zeros.
+   */
+  public DistributedMatrix standardize() {
+    ColumnStatistics columns = columnStatistics();
+    double[] shift = columns.means();
+    double[] divisors = columns.standardDeviations();
+    double[] minima = columns.minima();
+    double[] maxima = columns.maxima();
+    for (int j = 0; j < shift.length; j++) {
+      if (minima[j] == maxima[j]) {
+        shift[j] = minima[j];
+        divisors[j] = 1;
+      }
+    }
+    return center(shift, divisors);
+  }
+
+  /**
+   * The rows whose element of the vector is not zero, in order. They keep their ids, and their
+   * indices count from 0 again.
+   */
+  public DistributedMatrix filterRows(DistributedVector condition) {
+    MatrixInfo result = handle.info().derived();
+    return new DistributedMatrix(
+        handle.derive(
+            result,
+            (rows, given) -> new RowOperations(rows).filter(result, given.get(0)),
+            perRow(condition.notEqual(0))));
+  }
+
   /** The transpose times the matrix, for at most 4,096 columns. */
   public double[][] gram() {
     return square("gram", (rows, none) -> rows.gram());
@@ -178,7 +313,57 @@ public final class DistributedMatrix implements AutoCloseable, Serializable {
         perRow(doubles(values)));
   }
 
-  /** Inside {@link Lockstep#run}: the rows that this rank holds. It is no collective. */
+  /**
+   * As {@link #toDataFrame(String, DistributedVector)}, with a column for each key, in the map's
+   * order and of its vector's type.
+   */
+  public Dataset<Row> toDataFrame(Map<String, DistributedVector> columns) {
+    List<StructField> fields = new ArrayList<>();
+    List<Argument> vectors = new ArrayList<>();
+    columns.forEach(
+        (name, vector) -> {
+          handle.info().checkNameIsFree(name);
+          fields.add(DataTypes.createStructField(name, IndexedRows.sqlType(vector.type()), false));
+          vectors.add(perRow(vector));
+        });
+    return handle.toDataFrame(
+        "toDataFrame", fields, RowExport::values, vectors.toArray(Argument[]::new));
+  }
+
+  /**
+   * The id, or {@code index}, and the {@code score} of the {@code k} rows with the greatest scores,
+   * greatest first, for {@code k} up to 2^20. A tie goes to the earlier row, and NaN comes last.
+   * Only each rank's best {@code k} are copied.
+   */
+  public Dataset<Row> topRows(DistributedVector scores, int k) {
+    if (k < 0 || k > MAX_TOP_ROWS) {
+      throw new IllegalArgumentException(
+          "k is %d, but must be from 0 to %d. For more, sort the result of toDataFrame."
+              .formatted(k, MAX_TOP_ROWS));
+    }
+    handle.info().checkNameIsFree("score");
+    List<StructField> fields =
+        List.of(
+            DataTypes.createStructField("score", DataTypes.DoubleType, false),
+            DataTypes.createStructField("row", DataTypes.LongType, false));
+    return handle
+        .toDataFrame(
+            "topRows",
+            fields,
+            (rows, given) -> RowExport.best(rows, given.get(0), k),
+            perRow(doubles(scores)))
+        .toDF("id", "score", "row")
+        .orderBy(
+            functions.isnan(functions.col("score")), functions.desc("score"), functions.col("row"))
+        .limit(k)
+        .drop("row")
+        .toDF(handle.info().key().name(), "score");
+  }
+
+  /**
+   * Inside {@link Lockstep#run} or {@code mapPartitions}: the rows that this rank holds. It is no
+   * collective.
+   */
   public MatrixBlock block() {
     return handle.block();
   }
@@ -196,8 +381,31 @@ public final class DistributedMatrix implements AutoCloseable, Serializable {
     return handle.perRow("product", DataType.FLOAT64, (rows, given) -> rows.times(given.get(0)), x);
   }
 
+  private DistributedVector measureRows(String what, Figure figure, double... point) {
+    return handle.perRow(
+        what,
+        figure.type(),
+        (rows, given) -> new RowOperations(rows).measure(figure, given.get(0)),
+        new Argument.Values(point));
+  }
+
+  private DistributedVector extremes(String what, Figure figure) {
+    handle.info().checkHasColumns(what);
+    return measureRows("row " + what, figure);
+  }
+
+  private DistributedMatrix center(double[] shift, double[] divisors) {
+    MatrixInfo result = handle.info().derived();
+    return new DistributedMatrix(
+        handle.derive(
+            result,
+            (rows, given) -> new RowOperations(rows).center(result, given.get(0), given.get(1)),
+            new Argument.Values(shift),
+            new Argument.Values(divisors)));
+  }
+
   private Argument perRow(DistributedVector vector) {
-    handle.info().checkOnePerRow(vector.length());
+    handle.info().checkOnePerRow(vector);
     return new Argument.PerRow(vector);
   }
 

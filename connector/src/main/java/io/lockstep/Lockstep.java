@@ -11,6 +11,7 @@ import io.lockstep.internal.doctor.Doctor;
 import io.lockstep.internal.matrix.VectorSource;
 import io.lockstep.internal.resident.Captures;
 import io.lockstep.internal.vector.Sources;
+import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -24,9 +25,14 @@ import org.jspecify.annotations.Nullable;
  * The entry point. It holds nothing and needs no closing: the ranks start at the first operation,
  * are shared by all sessions of a SparkContext, and end with it. Each operation reads the session's
  * {@code spark.lockstep.*} settings afresh. Thread-safe; operations take turns on the ranks.
+ *
+ * <p>It is serializable only so that a function may capture it by chance, as one typed into a shell
+ * does. The copy can do nothing.
  */
-public final class Lockstep {
-  private final Session session;
+public final class Lockstep implements Serializable {
+  private static final long serialVersionUID = 1L;
+
+  private final transient @Nullable Session session;
 
   private Lockstep(Session session) {
     this.session = session;
@@ -45,7 +51,7 @@ public final class Lockstep {
    * @throws io.lockstep.core.LockstepException if a rank fails; what it threw is the cause
    */
   public <T extends @Nullable Object> List<T> run(RankFunction<T> function) {
-    return Captures.run(session, Retry.IF_NOT_STARTED, function);
+    return Captures.run(session(), Retry.IF_NOT_STARTED, function);
   }
 
   /**
@@ -54,7 +60,7 @@ public final class Lockstep {
    * safe to run twice. What it throws itself is never retried.
    */
   public <T extends @Nullable Object> List<T> runWithRetries(RankFunction<T> function) {
-    return Captures.run(session, Retry.AFTER_LOSS, function);
+    return Captures.run(session(), Retry.AFTER_LOSS, function);
   }
 
   /**
@@ -62,7 +68,7 @@ public final class Lockstep {
    * backend that could work. A bad set-up is in the report, and is not thrown.
    */
   public DoctorReport doctor() {
-    return new DoctorReport(Doctor.examine(session));
+    return new DoctorReport(Doctor.examine(session()));
   }
 
   /**
@@ -72,7 +78,7 @@ public final class Lockstep {
     List<LiveBuffer> all = new ArrayList<>();
     session
         .cluster()
-        .liveBuffers(session.settings())
+        .liveBuffers(session().settings())
         .forEach(
             (executor, held) ->
                 held.forEach(
@@ -93,8 +99,8 @@ public final class Lockstep {
    * the executors until it is unpersisted or unreachable.
    */
   public <T, U> JavaRDD<U> mapPartitions(JavaRDD<T> input, RankRowsFunction<T, U> function) {
-    session.checkOwns(input.context());
-    return MapPartitions.<T, U>run(session.cluster(), session.settings(), input, function::call)
+    session().checkOwns(input.context());
+    return MapPartitions.<T, U>run(session().cluster(), session().settings(), input, function::call)
         .toJavaRDD();
   }
 
@@ -107,7 +113,7 @@ public final class Lockstep {
         mapPartitions(
             Datasets.copiedRows(input),
             (comm, encoded) -> out.encode(function.call(comm, in.decode(encoded))));
-    return Datasets.fromRows(session.spark(), rows.rdd(), encoder.schema()).as(encoder);
+    return Datasets.fromRows(session().spark(), rows.rdd(), encoder.schema()).as(encoder);
   }
 
   /**
@@ -116,7 +122,7 @@ public final class Lockstep {
    * floats, and other numbers become doubles.
    */
   public DistributedMatrix matrix(Dataset<?> data, String column) {
-    return DistributedMatrix.load(session, VectorSource.ofColumn(data, column));
+    return DistributedMatrix.load(session(), VectorSource.ofColumn(data, column));
   }
 
   /**
@@ -124,7 +130,7 @@ public final class Lockstep {
    * carry it back into their DataFrames.
    */
   public DistributedMatrix matrix(Dataset<?> data, String column, String idColumn) {
-    return DistributedMatrix.load(session, VectorSource.ofColumn(data, column).withId(idColumn));
+    return DistributedMatrix.load(session(), VectorSource.ofColumn(data, column).withId(idColumn));
   }
 
   /**
@@ -134,12 +140,21 @@ public final class Lockstep {
    */
   public DistributedMatrix labeledMatrix(Dataset<?> data, String column, String... labelColumns) {
     return DistributedMatrix.load(
-        session, VectorSource.ofColumn(data, column).withLabels(List.of(labelColumns)));
+        session(), VectorSource.ofColumn(data, column).withLabels(List.of(labelColumns)));
+  }
+
+  /** As {@link #labeledMatrix}, with an id of any type for each row. */
+  public DistributedMatrix labeledMatrixWithId(
+      Dataset<?> data, String column, String idColumn, String... labelColumns) {
+    return DistributedMatrix.load(
+        session(),
+        VectorSource.ofColumn(data, column).withLabels(List.of(labelColumns)).withId(idColumn));
   }
 
   /** As {@link #matrix(Dataset, List)}, with an id of any type for each row. */
   public DistributedMatrix matrix(Dataset<?> data, List<String> columns, String idColumn) {
-    return DistributedMatrix.load(session, VectorSource.ofColumns(data, columns).withId(idColumn));
+    return DistributedMatrix.load(
+        session(), VectorSource.ofColumns(data, columns).withId(idColumn));
   }
 
   /**
@@ -147,7 +162,7 @@ public final class Lockstep {
    * them is skipped, and one that is null in some is an error.
    */
   public DistributedMatrix matrix(Dataset<?> data, List<String> columns) {
-    return DistributedMatrix.load(session, VectorSource.ofColumns(data, columns));
+    return DistributedMatrix.load(session(), VectorSource.ofColumns(data, columns));
   }
 
   /**
@@ -156,7 +171,7 @@ public final class Lockstep {
    * columns, see {@link #vectors}.
    */
   public DistributedVector vector(Dataset<?> data, String column) {
-    return new Sources(session).column(data, column, null);
+    return new Sources(session()).column(data, column, null);
   }
 
   /**
@@ -168,7 +183,7 @@ public final class Lockstep {
    * repartition, a join or an aggregate it is not, and combining them is refused.
    */
   public List<DistributedVector> vectors(Dataset<?> data, String... columns) {
-    return new Sources(session).columns(data, List.of(columns), null);
+    return new Sources(session()).columns(data, List.of(columns), null);
   }
 
   /**
@@ -176,56 +191,64 @@ public final class Lockstep {
    * n rows, each index from 0 to n - 1 must be in one.
    */
   public DistributedVector vector(Dataset<?> data, String column, String indexColumn) {
-    return new Sources(session).column(data, column, Objects.requireNonNull(indexColumn));
+    return new Sources(session()).column(data, column, Objects.requireNonNull(indexColumn));
   }
 
   /** Loads an RDD as a vector, in its order, with the numbers converted as by a Java cast. */
   public DistributedVector vector(JavaRDD<? extends Number> data, DataType type) {
-    return new Sources(session).rdd(data, type);
+    return new Sources(session()).rdd(data, type);
   }
 
   /** A vector with a copy of up to 2^25 values. */
   public DistributedVector vector(double[] values) {
-    return new Sources(session).array(values.clone());
+    return new Sources(session()).array(values.clone());
   }
 
   /** A vector with a copy of up to 2^25 values. */
   public DistributedVector vector(float[] values) {
-    return new Sources(session).array(values.clone());
+    return new Sources(session()).array(values.clone());
   }
 
   /** A vector with a copy of up to 2^25 values. */
   public DistributedVector vector(long[] values) {
-    return new Sources(session).array(values.clone());
+    return new Sources(session()).array(values.clone());
   }
 
   /** A vector with a copy of up to 2^25 values. */
   public DistributedVector vector(int[] values) {
-    return new Sources(session).array(values.clone());
+    return new Sources(session()).array(values.clone());
   }
 
   /** A vector that is all one value, and of that value's type. */
   public DistributedVector full(long length, Number value) {
-    return new Sources(session).full(length, value);
+    return new Sources(session()).full(length, value);
   }
 
   /** The longs from {@code from} up to {@code to}. */
   public DistributedVector range(long from, long to) {
-    return new Sources(session).range(from, to);
+    return new Sources(session()).range(from, to);
   }
 
   /** Random doubles in [0, 1), which depend only on the seed and the index. */
   public DistributedVector uniform(long length, long seed) {
-    return new Sources(session).uniform(length, seed);
+    return new Sources(session()).uniform(length, seed);
   }
 
   /** Standard normal doubles, which depend only on the seed and the index. */
   public DistributedVector normal(long length, long seed) {
-    return new Sources(session).normal(length, seed);
+    return new Sources(session()).normal(length, seed);
   }
 
   /** Loads what {@link DistributedVector#writeParquet} wrote. */
   public DistributedVector readVector(String path) {
-    return vector(session.spark().read().parquet(path), IndexedRows.VALUE, IndexedRows.INDEX);
+    return vector(session().spark().read().parquet(path), IndexedRows.VALUE, IndexedRows.INDEX);
+  }
+
+  private Session session() {
+    if (session == null) {
+      throw new IllegalStateException(
+          "A rank or a task cannot start a job. Make this call on the driver, and let the function capture the vector or the matrix that it returns.");
+    }
+    return session;
   }
 }

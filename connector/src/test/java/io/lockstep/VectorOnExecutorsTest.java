@@ -3,6 +3,7 @@ package io.lockstep;
 import static io.lockstep.core.DataType.INT64;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.within;
 
 import io.lockstep.barrier.testing.Sparks;
 import java.util.List;
@@ -26,6 +27,8 @@ class VectorOnExecutorsTest {
           var sorted = x.sort();
           var changed = x.materialize();
           var random = x.map(value -> Math.random()).materialize();
+          var matrix = lockstep.matrix(Frames.counting(spark, 3000, 6), "v");
+          var unit = matrix.normalizeRows();
           var shuffled = lockstep.matrix(Frames.counting(spark, 3000, 6).repartition(4), "v")) {
         changed.assign(x.plus(1));
         assertThat(sorted.dot(sorted)).isEqualTo((double) expected);
@@ -43,9 +46,20 @@ class VectorOnExecutorsTest {
         assertThatThrownBy(random::sum).hasMessageContaining("map now gives other values");
         assertThat(shuffled.columnSums()).isEqualTo(Frames.countingSums(3000));
 
+        try (var lengths = unit.rowNorms()) {
+          assertThat(lengths.sum()).isCloseTo(3000, within(1e-9));
+        }
+        DistributedVector sums = matrix.rowSums();
+
         // Its replacement joins: that loses nothing, even of a vector that could not be rebuilt.
         x.assign(x.times(x));
         Sparks.await("there are two ranks again", () -> lockstep.run(comm -> 0).size() == 2);
+        try (sums) {
+          assertThat(
+                  lockstep.<Long>run(
+                      comm -> sums.block().globalIndex(0) - matrix.block().globalIndex(0)))
+              .containsExactly(0L, 0L);
+        }
         assertThat(x.longSum()).isEqualTo(expected);
         assertThat(x.getLong(9_999)).isEqualTo(values.get(9_999) * values.get(9_999));
       }

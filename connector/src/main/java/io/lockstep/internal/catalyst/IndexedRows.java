@@ -104,7 +104,7 @@ public final class IndexedRows {
         .iterator();
   }
 
-  private static org.apache.spark.sql.types.DataType sqlType(DataType type) {
+  public static org.apache.spark.sql.types.DataType sqlType(DataType type) {
     return switch (type) {
       case FLOAT64 -> DataTypes.DoubleType;
       case FLOAT32 -> DataTypes.FloatType;

@@ -1,5 +1,6 @@
 package io.lockstep.internal.matrix;
 
+import io.lockstep.DistributedVector;
 import io.lockstep.core.DataType;
 import io.lockstep.core.internal.block.SecondMoments;
 import io.lockstep.core.internal.util.CallSite;
@@ -74,15 +75,23 @@ public record MatrixInfo(
         labels);
   }
 
+  /** A matrix of the same shape and type, which the user's present line asks for. */
+  public MatrixInfo derived() {
+    return new MatrixInfo(name, CallSite.find(), rows, width, type, column, id, labels);
+  }
+
+  /** The first column of its DataFrames. */
+  public StructField key() {
+    return id != null ? id : DataTypes.createStructField("index", DataTypes.LongType, false);
+  }
+
   MatrixInfo withRows(long count) {
     return new MatrixInfo(name, origin, count, width, type, column, id, labels);
   }
 
   /** The id, or else the row's index, and then the given columns. */
   StructType schemaWith(List<StructField> columns) {
-    var schema =
-        new StructType()
-            .add(id != null ? id : DataTypes.createStructField("index", DataTypes.LongType, false));
+    var schema = new StructType().add(key());
     for (StructField each : columns) schema = schema.add(each);
     return schema;
   }
@@ -98,19 +107,60 @@ public record MatrixInfo(
   }
 
   public void checkOnePerColumn(long length) {
-    // A column of vectors that has no rows has no width either, and so fits any vector.
-    if (length != width && (rows > 0 || width > 0)) {
+
+    if (!fitsColumns(length)) {
       throw new IllegalArgumentException(
           "Cannot multiply %s, which has %,d columns, by an operand of length %,d. Pass one with an entry for each column."
               .formatted(description(), width, length));
     }
   }
 
-  public void checkOnePerRow(long length) {
+  /** A checked copy of a row that is compared with these, or taken from them. */
+  public double[] point(double[] values) {
+    if (!fitsColumns(values.length)) {
+      throw new IllegalArgumentException(
+          "The array has length %,d, but %s has %,d columns. Pass one with an entry for each column."
+              .formatted(values.length, description(), width));
+    }
+    return values.clone();
+  }
+
+  public void checkHasColumns(String figure) {
+    if (width == 0 && rows > 0) {
+      throw new IllegalArgumentException(
+          "The rows of %s are empty, and so have no %s. Check columnCount first."
+              .formatted(description(), figure));
+    }
+  }
+
+  /** Refuses a name for a result's column that the id has already. */
+  public void checkNameIsFree(String column) {
+    if (key().name().equalsIgnoreCase(column)) {
+      throw new IllegalArgumentException(
+          "The result would have two columns called '%s', since the rows of %s are named by one. Rename either."
+              .formatted(column, description()));
+    }
+  }
+
+  public void checkTransposeTimes(MatrixInfo right) {
+    if (rows != right.rows) {
+      throw new IllegalArgumentException(
+          "Cannot pair %s, which has %,d rows, with %s, which has %,d. Pass a matrix with a row for each row."
+              .formatted(description(), rows, right.description(), right.rows));
+    }
+    if ((long) width * right.width > MAX_FACTOR_CELLS) {
+      throw new IllegalArgumentException(
+          "The product would have %,d x %,d cells, and the limit is %,d. Multiply by a few columns at a time."
+              .formatted(width, right.width, MAX_FACTOR_CELLS));
+    }
+  }
+
+  public void checkOnePerRow(DistributedVector vector) {
+    long length = vector.length();
     if (length != rows) {
       throw new IllegalArgumentException(
-          "The vector has length %,d, but %s has %,d rows. Pass one with an element for each row; null rows were skipped at the load."
-              .formatted(length, description(), rows));
+          "The vector has length %,d, but %s has %,d rows. Pass one with an element for each row; null rows were skipped at the load. This one is %s."
+              .formatted(length, description(), rows, vector));
     }
   }
 
@@ -141,6 +191,11 @@ public record MatrixInfo(
       for (int j = 0; j < count; j++) columns[j * factor.length + i] = factor[i][j];
     }
     return columns;
+  }
+
+  /** A column of vectors that has no rows has no width either, and so fits any vector. */
+  private boolean fitsColumns(long length) {
+    return length == width || (rows == 0 && width == 0);
   }
 
   private static StructField field(String name, boolean mlVector, DataType type) {

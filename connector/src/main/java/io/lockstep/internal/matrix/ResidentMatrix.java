@@ -48,6 +48,11 @@ public final class ResidentMatrix implements Serializable {
   private static final long serialVersionUID = 1L;
   private static volatile @Nullable Function<DistributedMatrix, ResidentMatrix> unwrap;
 
+  /** What every rank does with two matrices. */
+  public interface PairBody<T> extends Serializable {
+    T run(RankMatrix first, RankMatrix second);
+  }
+
   private final Operand rows;
   private final MatrixInfo info;
   private final transient @Nullable VectorSource source;
@@ -120,16 +125,37 @@ public final class ResidentMatrix implements Serializable {
         what + " of " + info.description(), List.of(rows), () -> call.prepare(body));
   }
 
-  /** A stored vector with an element for each row. */
+  /** As {@link #reduce}, with another matrix whose rows pair up with these. */
+  public <T> T reduceWith(String what, ResidentMatrix other, PairBody<T> body) {
+    var own = new MatrixCall(rows, info(), List.of(), List.of());
+    var others = new MatrixCall(other.rows, other.info(), List.of(), List.of());
+    return Operation.run(
+        what + " of " + info.description(),
+        List.of(rows, other.rows),
+        () -> {
+          rows.data().order().checkPairsWith(other.rows.data().order());
+          Operation.Job<RankMatrix> second = others.prepare((matrix, none) -> matrix);
+          return own.prepare(
+              (matrix, none) -> body.run(matrix, second.run(matrix.rank, matrix.comm)));
+        });
+  }
+
+  /** A stored vector with an element for each row, which stays beside that row when ranks join. */
   public DistributedVector perRow(
       String what, DataType type, Body<Block> body, Argument... arguments) {
-    return vector(what, type, body, arguments, recipe -> recipe);
+    return vector(
+        what, type, VectorPiece.mover(type, rows.data()), body, arguments, recipe -> recipe);
   }
 
   /** A stored vector with a double for each column. */
   public DistributedVector perColumn(String what, Body<Block> body, Argument... arguments) {
     return vector(
-        what, DataType.FLOAT64, body, arguments, recipe -> recipe.inOrder(() -> RowOrder.NONE));
+        what,
+        DataType.FLOAT64,
+        VectorPiece.mover(DataType.FLOAT64),
+        body,
+        arguments,
+        recipe -> recipe.inOrder(() -> RowOrder.NONE));
   }
 
   /** A matrix made row by row, whose number of rows is the body's to decide. */
@@ -194,6 +220,7 @@ public final class ResidentMatrix implements Serializable {
   private DistributedVector vector(
       String what,
       DataType type,
+      Mover mover,
       Body<Block> body,
       Argument[] arguments,
       UnaryOperator<Computation> adjust) {
@@ -203,10 +230,7 @@ public final class ResidentMatrix implements Serializable {
         arguments,
         call ->
             LazyVector.make(
-                rows.data().session(),
-                name,
-                type,
-                adjust.apply(call.recipe(VectorPiece.mover(type), stored))));
+                rows.data().session(), name, type, adjust.apply(call.recipe(mover, stored))));
   }
 
   private <T> T call(Argument[] arguments, Function<MatrixCall, T> make) {

@@ -1,5 +1,6 @@
 package io.lockstep.internal.matrix;
 
+import io.lockstep.MatrixBlock;
 import io.lockstep.barrier.internal.spark.Scala;
 import io.lockstep.core.internal.block.Segment;
 import io.lockstep.core.internal.block.Tile;
@@ -12,6 +13,7 @@ import io.lockstep.internal.catalyst.PackedRows;
 import io.lockstep.internal.resident.Lease;
 import io.lockstep.internal.resident.Segments;
 import java.lang.reflect.Array;
+import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
 import java.util.function.IntFunction;
@@ -71,6 +73,34 @@ public final class RowExport {
                               arrays.stream().map(array -> Array.get(array, i)).toArray()))
                   .iterator();
             }));
+  }
+
+  /** The score and the index of this rank's {@code k} best rows. */
+  public static Iterator<InternalRow> best(RankMatrix matrix, Region scores, int k) {
+    long[] rows = RowOperations.best(scores, k);
+    MatrixBlock block = matrix.block();
+    Iterator<Tile> tiles = matrix.rows.ids.tiles().iterator();
+    List<InternalRow> best = new ArrayList<>();
+    Tile tile = null;
+    long end = 0;
+    for (long row : rows) {
+      while (tiles.hasNext() && row >= end) {
+        tile = tiles.next();
+        end += tile.rows();
+      }
+      long index = block.globalIndex(row);
+      InternalRow key =
+          tile == null
+              ? PackedRows.of(index)
+              : ids(new Tile(
+                      tile.segment(),
+                      tile.index(),
+                      tile.from() + (int) (row - end + tile.rows()),
+                      1))
+                  .next();
+      best.add(PackedRows.join(key, PackedRows.of(Elements.first(scores.slice(row, 1)), index)));
+    }
+    return best.iterator();
   }
 
   private static Iterator<InternalRow> behindKeys(RankMatrix matrix, Iterator<InternalRow> rest) {

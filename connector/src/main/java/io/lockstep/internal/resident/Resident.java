@@ -4,6 +4,7 @@ import io.lockstep.barrier.internal.executor.Holding;
 import io.lockstep.barrier.internal.executor.NotStartedException;
 import io.lockstep.barrier.internal.plan.Layout;
 import io.lockstep.core.LockstepException;
+import io.lockstep.core.internal.vector.Distribution;
 import io.lockstep.internal.Session;
 import java.io.NotSerializableException;
 import java.io.Serializable;
@@ -12,6 +13,7 @@ import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
@@ -121,6 +123,19 @@ public final class Resident implements Serializable {
       held = found;
     }
     return Objects.requireNonNull(held);
+  }
+
+  /**
+   * On the driver: restores it on these ranks, and says where its rows lie. Empty if it is closed.
+   */
+  public Optional<Distribution> distributionOn(Layout ranks) {
+    try (var unused = pin(List.of(this))) {
+      if (!isOpen()) {
+        return Optional.empty();
+      }
+      Lineage.restore(this, ranks);
+      return Optional.ofNullable(residence()).map(Residence::distribution);
+    }
   }
 
   /** Records a change in place: before it, on a rank, and after it, on the driver. */

@@ -13,9 +13,12 @@ import io.lockstep.internal.resident.Lease;
 import io.lockstep.internal.resident.Mover;
 import io.lockstep.internal.resident.Operation;
 import io.lockstep.internal.resident.Piece;
+import io.lockstep.internal.resident.Resident;
 import io.lockstep.internal.resident.Share;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** A rank's block of a stored vector. */
 public final class VectorPiece extends Piece {
@@ -36,6 +39,13 @@ public final class VectorPiece extends Piece {
 
   /** Spreads a vector over the present ranks, so that it keeps its layout. */
   public static Mover mover(DataType type) {
+    return mover(type, null);
+  }
+
+  /**
+   * @param matrix rows that the elements follow, while it is open
+   */
+  public static Mover mover(DataType type, @Nullable Resident matrix) {
     return (data, was, now) -> {
       Address address = data.address();
       Distribution before = was.distribution();
@@ -50,6 +60,11 @@ public final class VectorPiece extends Piece {
             }
             List<Integer> formerRanks = was.formerRanks(layout);
             String name = data.toString();
+            Distribution after =
+                Optional.ofNullable(matrix)
+                    .flatMap(rows -> rows.distributionOn(layout))
+                    .orElseGet(
+                        () -> Distribution.of(before.kind(), before.length(), layout.size()));
             return (rank, comm) -> {
               Site site = Work.site(rank, comm, name);
               try (Block held =
@@ -57,7 +72,7 @@ public final class VectorPiece extends Piece {
                           ? site.allocate(site.blocks(0), type, placement)
                           : block(address.find(rank)).view();
                   var unused = Lease.of(List.of(held.values().allocation()))) {
-                return share(Exchange.spread(site, held.values(), before, formerRanks));
+                return share(Exchange.spread(site, held.values(), before, formerRanks, after));
               }
             };
           });

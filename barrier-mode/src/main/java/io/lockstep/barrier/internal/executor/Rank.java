@@ -4,6 +4,7 @@ import io.lockstep.barrier.internal.plan.Seat;
 import io.lockstep.barrier.internal.settings.Settings;
 import io.lockstep.core.CollectiveTimeoutException;
 import io.lockstep.core.LockstepException;
+import io.lockstep.core.Placement;
 import io.lockstep.core.internal.comm.World;
 import io.lockstep.core.internal.compute.Kernels;
 import io.lockstep.core.internal.memory.MemoryPool;
@@ -78,7 +79,11 @@ public final class Rank {
 
   /** The kernels at the backend's own placement. */
   public Kernels kernels() {
-    return new Kernels(pool(), cores);
+    return kernels(seat.placement());
+  }
+
+  public Kernels kernels(Placement placement) {
+    return new Kernels(memory.pool(placement), cores);
   }
 
   /** Leaves the old communicator, if any, for a new one. */

@@ -75,19 +75,23 @@ public final class Exchange {
   }
 
   /**
-   * Spreads a vector over more ranks than it was made on, in the same kind of layout.
+   * Spreads a vector over more ranks than it was made on.
    *
    * @param held this rank's elements; none on a new rank
    * @param formerRanks each rank's number in {@code was}, or -1 for a new one
    */
   public static Block spread(
-      Site site, ManagedBuffer held, Distribution was, List<Integer> formerRanks) {
+      Site site,
+      ManagedBuffer held,
+      Distribution was,
+      List<Integer> formerRanks,
+      Distribution target) {
     boolean replicated = was.kind() == Distribution.Kind.REPLICATED;
     List<Integer> senders =
         formerRanks.stream().map(rank -> replicated && rank > 0 ? -1 : rank).toList();
     var renumbered = new Block(was.renumbered(senders), held);
     try (Block even = redistribute(site, renumbered, site.blocks(was.length()))) {
-      return redistribute(site, even, Distribution.of(was.kind(), was.length(), senders.size()));
+      return redistribute(site, even, target);
     }
   }
 

@@ -30,7 +30,8 @@ class ExchangeTest {
                         new Site(comm, new RankMemory(host, () -> host), cores, "x"),
                         ManagedBuffer.wrap(held),
                         was,
-                        formerRanks)) {
+                        formerRanks,
+                        Distribution.of(kind, 7, 3))) {
               long[] values = new long[(int) block.values().length()];
               block.values().read(0, values);
               assertThat(values).containsExactly(indices(Distribution.of(kind, 7, 3), comm.rank()));
