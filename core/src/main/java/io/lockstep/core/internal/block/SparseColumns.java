@@ -24,22 +24,18 @@ final class SparseColumns {
             .map(Segment.Sparse.class::cast)
             .toList();
     var stored = new ColumnMoments(width);
-    if (measure == Measure.SUMS) {
-      forEachEntry(
-          sparse,
-          (c, x) -> {
-            stored.count[c]++;
-            stored.sum[c] += x;
-          });
-    } else {
-      forEachEntry(
-          sparse,
-          (c, x) -> {
-            stored.count[c]++;
-            stored.sum[c] += x;
+    boolean spreads = measure != Measure.SUMS;
+    forEachEntry(
+        sparse,
+        (c, x) -> {
+          stored.count[c]++;
+          stored.sum[c] += x;
+          if (spreads) {
             stored.min[c] = Math.min(stored.min[c], x);
             stored.max[c] = Math.max(stored.max[c], x);
-          });
+          }
+        });
+    if (spreads) {
       double[] centres = new double[width];
       Arrays.setAll(centres, stored::centre);
       forEachEntry(

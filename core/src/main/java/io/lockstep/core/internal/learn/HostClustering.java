@@ -80,12 +80,14 @@ final class HostClustering {
     int intercepts = centers.width * count;
     double[] model = screen.model;
     double by = distances.scale(row);
-    int best = 0;
-    double least = Double.POSITIVE_INFINITY;
-    double second = least;
+    // Most rows stay where they were. Starting there saves mispredicted branches.
+    int before = clusters[row] >= 0 && clusters[row] < count ? clusters[row] : 0;
+    int best = before;
+    double least = scores[first + best] * by + model[intercepts + best];
+    double second = Double.POSITIVE_INFINITY;
     for (int c = 0; c < count; c++) {
       double score = scores[first + c] * by + model[intercepts + c];
-      if (score < second) {
+      if (score < second && c != before) {
         second = score < least ? least : score;
         best = score < least ? c : best;
         least = score < least ? score : least;
