@@ -40,7 +40,7 @@ public final class ClusterSums {
   void count(int cluster, double weight, double distance, boolean moved) {
     cells[weights + cluster] += weight;
     cells[weights + count + cluster]++;
-    cells[cells.length - 2] += weight * distance;
+    cells[cells.length - 2] += weight == 0 && Double.isInfinite(distance) ? 0 : weight * distance;
     cells[cells.length - 1] += moved ? 1 : 0;
   }
 }

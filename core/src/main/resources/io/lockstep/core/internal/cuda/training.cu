@@ -103,17 +103,17 @@ INLINE double product(const Row& row, const Point& origin, const double* model, 
   return sum;
 }
 
-// Returns the loss of a single score, and replaces the score by the derivative.
-INLINE double differentiate(i64 loss, double& value, double label) {
+// Returns the weighted loss of a single score, and replaces the score by the unweighted derivative.
+INLINE double differentiate(i64 loss, double& value, double label, double weight) {
   if (loss == SQUARED) {
     value -= label;
-    return value * value / 2;
+    return weight * value * value / 2;
   }
   double against = label > 0 ? -value : value;
   double small = exp(-fabs(against));
   double wrong = (against > 0 ? 1 : small) / (1 + small);
   value = label > 0 ? -wrong : wrong;
-  return fmax(against, 0.0) + log1p(small);
+  return weight * (fmax(against, 0.0) + log1p(small));
 }
 
 // The squares lie `figures` behind the sums.
@@ -149,7 +149,7 @@ KERNEL fused_gradient(ROWS, i64 loss, const double* labels, const double* model,
       }
     }
     value = warp_sum(value) + model[width];
-    total += weights[r] * differentiate(loss, value, labels[r]);
+    total += differentiate(loss, value, labels[r], weights[r]);
     value *= weights[r];
     intercept += value;
     if (row.sparse) {
@@ -194,7 +194,7 @@ HEAVY_KERNEL derivatives(ROWS, ORIGINS, const double* model, i64 count, double* 
     BY_LANE(c, count) {
       double value = own[c];
       if (loss != SOFTMAX) {
-        total += weight * differentiate(loss, value, label);
+        total += differentiate(loss, value, label, weight);
       } else if (c == (i64)label) {
         total += weight * (value == most ? log1p(others) : log(sum) - (value - most));
         value = -others / sum;
@@ -349,7 +349,7 @@ HEAVY_KERNEL assign(ROWS, CENTERS, int* nearest, double* sums) {
     if (lane() == 0) {
       atomicAdd(totals + best.cluster, weight);
       atomicAdd(totals + count + best.cluster, 1.0);
-      cost += weight * best.distance;
+      if (weight > 0 || !isinf(best.distance)) cost += weight * best.distance;
       moves += nearest[r] != best.cluster;
       nearest[r] = best.cluster;
     }

@@ -106,6 +106,26 @@ public interface CancellationContract extends KernelsUnderTest {
   }
 
   @Test
+  default void aRowOfNoWeightCostsNothingHoweverFarItIs() {
+    inEachForm(
+        new double[][] {{1e200}, {3}},
+        new double[] {0, 2},
+        (kernels, nearest) -> {
+          double[] sums = new double[3];
+          double[] one = {1};
+          kernels.gradient(
+              Loss.SQUARED,
+              place(new double[2]),
+              Origins.of(new double[1]),
+              1,
+              new double[] {1, 0},
+              sums);
+          assertThat(sums).containsExactly(18, 6, 9);
+          assertThat(kernels.assign(new Centers(1, one, false), nearest).cost()).isEqualTo(8);
+        });
+  }
+
+  @Test
   default void aClassThatIsAllButCertainKeepsItsLossAndItsSlope() {
     inEachForm(
         new double[][] {{1}},
