@@ -13,7 +13,7 @@ public final class CudaSources {
   public static final Path FOLDER =
       Path.of(System.getProperty("project.root"), "core/src/main/resources", PACKAGE);
 
-  private static final Pattern KERNEL = Pattern.compile("(?m)^(?:HEAVY_)?KERNEL (\\w+)");
+  private static final Pattern KERNEL = Pattern.compile("(?m)^[A-Z_]*KERNEL (\\w+)");
 
   private CudaSources() {}
 

@@ -7,6 +7,8 @@ typedef long long i64;
 #define KERNEL extern "C" __global__ void __launch_bounds__(256)
 // Left alone, the compiler may spill a few registers to fit one more block. This tells it not to.
 #define HEAVY_KERNEL extern "C" __global__ void __launch_bounds__(256, 1)
+// Two blocks must fit on a multiprocessor, so that one computes while the other waits for memory.
+#define PAIRED_KERNEL extern "C" __global__ void __launch_bounds__(256, 2)
 #define INLINE __device__ __forceinline__
 
 INLINE i64 thread_index() { return (i64)blockIdx.x * blockDim.x + threadIdx.x; }

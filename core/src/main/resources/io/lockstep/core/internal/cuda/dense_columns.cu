@@ -39,19 +39,42 @@ INLINE void merge_means(double count, double least, double& rise, double& deviat
 }
 
 struct Lane {
-  double count, sum, rise, deviations;
+  int count;
+  double sum, rise, deviations;
   CELL least, most;
   bool spoilt;
 
   INLINE void clear() {
-    count = sum = rise = deviations = 0;
+    count = 0;
+    sum = rise = deviations = 0;
     least = (CELL)infinity();
     most = -least;
     spoilt = false;
   }
 
-  // Takes in the cells x[d] that are present[d]. Measured from the least of them, their squares are
-  // at most DEPTH times their deviations.
+  // Measured from the least of them, the squares of n cells are at most n times their deviations.
+  INLINE void add_spread(const CELL (&x)[DEPTH], const bool (&present)[DEPTH], int n) {
+    CELL lowest = (CELL)infinity();
+#pragma unroll
+    for (int d = 0; d < DEPTH; d++) lowest = present[d] ? lesser(lowest, x[d]) : lowest;
+    double gaps = 0, squares = 0;
+#pragma unroll
+    for (int d = 0; d < DEPTH; d++) {
+      if (present[d]) {
+        double gap = (double)x[d] - lowest;
+        gaps += gap;
+        squares += gap * gap;
+        most = greater(most, x[d]);
+        spoilt |= x[d] != x[d];
+      }
+    }
+    double above = gaps / n;
+    deviations += squares == infinity() && isfinite(gaps) ? squares : squares - gaps * above;
+    merge_means(count, least, rise, deviations, n, lowest, above);
+    least = lesser(least, lowest);
+  }
+
+  // Takes in the cells x[d] that are present[d].
   INLINE void add(const CELL (&x)[DEPTH], const bool (&present)[DEPTH]) {
     int n = 0;
     double total = 0;
@@ -62,25 +85,8 @@ struct Lane {
         total += (double)x[d];
       }
     }
-    if (MEASURE != SUMS && n > 0) {
-      CELL lowest = (CELL)infinity();
-#pragma unroll
-      for (int d = 0; d < DEPTH; d++) lowest = present[d] ? lesser(lowest, x[d]) : lowest;
-      double gaps = 0, squares = 0;
-#pragma unroll
-      for (int d = 0; d < DEPTH; d++) {
-        if (present[d]) {
-          double gap = (double)x[d] - lowest;
-          gaps += gap;
-          squares += gap * gap;
-          most = greater(most, x[d]);
-          spoilt |= x[d] != x[d];
-        }
-      }
-      double above = gaps / n;
-      deviations += squares == infinity() && isfinite(gaps) ? squares : squares - gaps * above;
-      merge_means(count, least, rise, deviations, n, lowest, above);
-      least = lesser(least, lowest);
+    if constexpr (MEASURE != SUMS) {
+      if (n > 0) add_spread(x, present, n);
     }
     count += n;
     sum += total;
@@ -115,8 +121,8 @@ INLINE void add_tile(Lane (&lanes)[VECTOR], const CELL* first, i64 stripe, i64 r
   }
 }
 
-KERNEL measure_lanes(const Segment* __restrict__ segment, i64 tiles, i64 slots, i64 teams,
-                     double* __restrict__ planes) {
+PAIRED_KERNEL measure_lanes(const Segment* __restrict__ segment, i64 tiles, i64 slots, i64 teams,
+                            double* __restrict__ planes) {
   i64 thread = thread_index();
   if (thread >= teams * slots) return;
   i64 stripe = slots * VECTOR;
