@@ -2,6 +2,7 @@ package io.lockstep;
 
 import io.lockstep.core.DataType;
 import io.lockstep.core.internal.block.ColumnKernels.Measure;
+import io.lockstep.core.internal.block.Triangle;
 import io.lockstep.internal.RowOrder;
 import io.lockstep.internal.Session;
 import io.lockstep.internal.matrix.MatrixFacade;
@@ -186,9 +187,9 @@ public final class DistributedMatrix extends MatrixFacade implements AutoCloseab
     return new ColumnStatistics(handle.reduce("column statistics", rows -> rows.measure(measure)));
   }
 
-  private double[][] square(String what, MatrixHandle.Reduction<double[][]> reduction) {
+  private double[][] square(String what, MatrixHandle.Reduction<Triangle> reduction) {
     handle.info().checkSquareFits();
-    return handle.reduce(what, reduction);
+    return handle.reduce(what, reduction).toSquare();
   }
 
   private static DistributedVector doubles(DistributedVector vector) {

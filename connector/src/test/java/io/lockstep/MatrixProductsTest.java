@@ -159,9 +159,8 @@ class MatrixProductsTest {
     try (var nested = lockstep.matrix(data, List.of("a"), "key");
         var own = lockstep.matrix(data, List.of("a"), "a")) {
       assertThat(nested.toDataFrame().collectAsList())
-          .extracting(Row::toString)
-          .containsExactlyInAnyOrder(
-              "[[0,k],ArraySeq(0.0)]", "[null,ArraySeq(1.0)]", "[[2,k],ArraySeq(2.0)]");
+          .extracting(row -> row.get(0) + " " + row.getList(1))
+          .containsExactlyInAnyOrder("[0,k] [0.0]", "null [1.0]", "[2,k] [2.0]");
       assertThat(own.toDataFrame().where("a = features[0]").count()).isEqualTo(3);
     }
   }

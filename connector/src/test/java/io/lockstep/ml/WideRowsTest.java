@@ -32,9 +32,7 @@ class WideRowsTest {
       try (var matrix = Lockstep.on(spark).matrix(rows, "features")) {
         assertThat(Math.abs(new PCA().setK(1).fit(matrix).pc().apply(width - 1, 0)))
             .isCloseTo(1, within(1e-9));
-        if (width < 170) {
-          checkProducts(matrix, width);
-        }
+        checkProducts(matrix, width);
       }
     }
   }

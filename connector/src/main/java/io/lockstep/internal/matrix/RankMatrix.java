@@ -47,16 +47,16 @@ public final class RankMatrix {
         .allReduce(comm, measure);
   }
 
-  public double[][] gram() {
-    return rows.whileReading(() -> secondMoments().gram(info.width())).toSquare();
+  public Triangle gram() {
+    return rows.whileReading(() -> secondMoments().gram(info.width()));
   }
 
-  public double[][] covariance() {
-    return rows.whileReading(() -> secondMoments().covariance(measure(Measure.ALL))).toSquare();
+  public Triangle covariance() {
+    return rows.whileReading(() -> secondMoments().covariance(measure(Measure.ALL)));
   }
 
-  public double[][] correlation() {
-    return rows.whileReading(() -> secondMoments().correlation(measure(Measure.ALL))).toSquare();
+  public Triangle correlation() {
+    return rows.whileReading(() -> secondMoments().correlation(measure(Measure.ALL)));
   }
 
   /** As {@link SecondMoments#scatter}, with a weight for each of this rank's rows. */

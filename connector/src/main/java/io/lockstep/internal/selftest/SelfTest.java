@@ -4,7 +4,6 @@ import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.lockstep.barrier.internal.driver.Cluster;
 import io.lockstep.barrier.internal.driver.Retry;
-import io.lockstep.barrier.internal.executor.RankJob;
 import io.lockstep.barrier.internal.plan.Layout;
 import io.lockstep.barrier.internal.settings.Settings;
 import io.lockstep.core.CollectiveTimeoutException;
@@ -20,6 +19,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -124,12 +124,14 @@ public final class SelfTest {
   }
 
   private static Optional<String> onRanks(Cluster cluster, Settings settings, Check check) {
-    RankJob<@Nullable String> job = check::run;
-    List<@Nullable String> wrong =
-        cluster.<@Nullable String>run(
-            settings, "self-test: " + check.name(), Retry.IF_NOT_STARTED, now -> job);
+    List<String> wrong =
+        cluster.<String>run(
+            settings,
+            "self-test: " + check.name(),
+            Retry.IF_NOT_STARTED,
+            now -> (rank, comm) -> Objects.requireNonNullElse(check.run(rank, comm), ""));
     return IntStream.range(0, wrong.size())
-        .filter(rank -> wrong.get(rank) != null)
+        .filter(rank -> !wrong.get(rank).isEmpty())
         .mapToObj(rank -> "On rank %d, %s.".formatted(rank, wrong.get(rank)))
         .findFirst();
   }
