@@ -3,9 +3,13 @@ package io.lockstep.ml;
 import io.lockstep.DistributedMatrix;
 import io.lockstep.internal.catalyst.MlModels;
 import io.lockstep.internal.ml.Estimators;
+import io.lockstep.internal.ml.Fallback;
+import io.lockstep.internal.ml.Features;
 import io.lockstep.internal.ml.KMeansFit;
 import io.lockstep.internal.ml.Training;
+import java.util.List;
 import java.util.Locale;
+import java.util.Optional;
 import java.util.Set;
 import org.apache.spark.ml.clustering.KMeansModel;
 import org.apache.spark.ml.linalg.Matrix;
@@ -17,7 +21,8 @@ import org.apache.spark.sql.types.StructType;
 
 /**
  * MLlib's k-means, trained on the ranks. Starting centres can also be given. The same seed draws
- * other starting centres than in MLlib, but the same ones on any number of ranks.
+ * other starting centres than in MLlib, but the same ones on any number of ranks. A DataFrame that
+ * the ranks cannot fit goes to MLlib's {@code fit}, unless starting centres are given.
  */
 public final class KMeans extends org.apache.spark.ml.clustering.KMeans {
   private static final long serialVersionUID = 1L;
@@ -47,15 +52,26 @@ public final class KMeans extends org.apache.spark.ml.clustering.KMeans {
     super(uid);
   }
 
-  /** Reads an estimator that this class saved. */
+  /** A reader of what this class or MLlib's saved. */
+  public static EstimatorReader<org.apache.spark.ml.clustering.KMeans, KMeans> read() {
+    return new EstimatorReader<>(
+        org.apache.spark.ml.clustering.KMeans.class,
+        org.apache.spark.ml.clustering.KMeans.read(),
+        KMeans::new);
+  }
+
+  /** Reads an estimator that this class or MLlib's saved. */
   public static KMeans load(String path) {
-    return (KMeans) read().load(path);
+    return read().load(path);
   }
 
   @Override
   public KMeansModel fit(Dataset<?> data) {
     transformSchema(data.schema());
-    return Training.on(data, getFeaturesCol(), Estimators.withWeights(this), uid(), this::train);
+    if (isSet(initialCenters())) {
+      return fitOnRanks(data);
+    }
+    return Fallback.fit(data.sparkSession(), uid(), () -> fitOnRanks(data), () -> fitByMllib(data));
   }
 
   /**
@@ -63,14 +79,16 @@ public final class KMeans extends org.apache.spark.ml.clustering.KMeans {
    * be a {@link io.lockstep.Lockstep#labeledMatrix} with that column.
    */
   public KMeansModel fit(DistributedMatrix matrix) {
-    checkParams();
-    return train(new Training(matrix, uid()));
+    checkStart();
+    Estimators.allowOnly(this, SUPPORTED);
+    var training = new Training(matrix, uid());
+    return MlModels.of(this, train(training), training.source(getFeaturesCol()));
   }
 
   @Override
   public StructType transformSchema(StructType schema) {
-    checkParams();
-    return Estimators.acceptingArrays(schema, getFeaturesCol(), super::transformSchema);
+    checkStart();
+    return new Features(getFeaturesCol()).transformSchema(schema, super::transformSchema);
   }
 
   /** The centres to start from, in place of {@code initMode}: k rows, with a column per feature. */
@@ -167,19 +185,28 @@ public final class KMeans extends org.apache.spark.ml.clustering.KMeans {
     return this;
   }
 
-  private void checkParams() {
-    Estimators.allowOnly(this, SUPPORTED);
-    if (getSolver().equals("row")) {
-      throw new IllegalArgumentException(
-          "Lockstep's KMeans does not support solver = row: it always works on blocks. Leave that parameter unset.");
-    }
+  private void checkStart() {
     if (isSet(initialCenters()) && (isSet(initMode()) || isSet(initSteps()))) {
       throw new IllegalArgumentException(
           "initialCenters takes the place of initMode and initSteps. Set only one or the others.");
     }
   }
 
-  private KMeansModel train(Training training) {
+  private KMeansModel fitOnRanks(Dataset<?> data) {
+    Estimators.allowOnly(this, SUPPORTED);
+    List<String> weights = Estimators.withWeights(this);
+    KMeansFit.Result fit =
+        Training.on(
+            Estimators.withDoubles(data, weights), getFeaturesCol(), weights, uid(), this::train);
+    return MlModels.of(this, fit, Optional.of(data.toDF()));
+  }
+
+  private KMeansModel fitByMllib(Dataset<?> data) {
+    return MlModels.of(
+        this, super.fit(new Features(getFeaturesCol()).asVectors(data)), data.toDF());
+  }
+
+  private KMeansFit.Result train(Training training) {
     var fit =
         new KMeansFit(
             getK(),
@@ -191,6 +218,6 @@ public final class KMeans extends org.apache.spark.ml.clustering.KMeans {
             getMaxIter(),
             getTol(),
             Estimators.weightColumn(this));
-    return MlModels.of(this, fit.run(training), training.source(getFeaturesCol()));
+    return fit.run(training);
   }
 }

@@ -4,18 +4,24 @@ import io.lockstep.DistributedMatrix;
 import io.lockstep.internal.catalyst.MlModels;
 import io.lockstep.internal.ml.Descent;
 import io.lockstep.internal.ml.Estimators;
+import io.lockstep.internal.ml.Fallback;
+import io.lockstep.internal.ml.Features;
 import io.lockstep.internal.ml.LeastSquaresFit;
 import io.lockstep.internal.ml.Training;
+import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import org.apache.spark.ml.param.ParamMap;
 import org.apache.spark.ml.regression.LinearRegressionModel;
 import org.apache.spark.ml.util.Identifiable;
 import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
 import org.apache.spark.sql.types.StructType;
 
 /**
  * MLlib's least squares, trained on the ranks: by the normal equations for up to 4,096 features,
- * and otherwise by L-BFGS or OWL-QN. Huber's loss is refused.
+ * and otherwise by L-BFGS or OWL-QN. A DataFrame goes to MLlib's {@code fit} under Huber's loss, or
+ * if the ranks cannot fit it.
  */
 public final class LinearRegression extends org.apache.spark.ml.regression.LinearRegression {
   private static final long serialVersionUID = 1L;
@@ -32,7 +38,8 @@ public final class LinearRegression extends org.apache.spark.ml.regression.Linea
           "tol",
           "fitIntercept",
           "standardization",
-          "solver");
+          "solver",
+          "epsilon");
 
   /** With MLlib's defaults. */
   public LinearRegression() {
@@ -44,16 +51,25 @@ public final class LinearRegression extends org.apache.spark.ml.regression.Linea
     super(uid);
   }
 
-  /** Reads an estimator that this class saved. */
+  /** A reader of what this class or MLlib's saved. */
+  public static EstimatorReader<org.apache.spark.ml.regression.LinearRegression, LinearRegression>
+      read() {
+    return new EstimatorReader<>(
+        org.apache.spark.ml.regression.LinearRegression.class,
+        org.apache.spark.ml.regression.LinearRegression.read(),
+        LinearRegression::new);
+  }
+
+  /** Reads an estimator that this class or MLlib's saved. */
   public static LinearRegression load(String path) {
-    return (LinearRegression) read().load(path);
+    return read().load(path);
   }
 
   @Override
   public LinearRegressionModel fit(Dataset<?> data) {
     transformSchema(data.schema());
-    return Training.on(
-        data, getFeaturesCol(), Estimators.withWeights(this, getLabelCol()), uid(), this::train);
+    Dataset<Row> rows = Estimators.withDoubles(data, labelsAndWeights());
+    return Fallback.fit(data.sparkSession(), uid(), () -> fitOnRanks(rows), () -> fitByMllib(rows));
   }
 
   /**
@@ -62,13 +78,13 @@ public final class LinearRegression extends org.apache.spark.ml.regression.Linea
    */
   public LinearRegressionModel fit(DistributedMatrix matrix) {
     Estimators.allowOnly(this, SUPPORTED);
-    return train(new Training(matrix, uid()));
+    var training = new Training(matrix, uid());
+    return MlModels.of(this, train(training), training.source(getFeaturesCol()));
   }
 
   @Override
   public StructType transformSchema(StructType schema) {
-    Estimators.allowOnly(this, SUPPORTED);
-    return Estimators.acceptingArrays(schema, getFeaturesCol(), super::transformSchema);
+    return new Features(getFeaturesCol()).transformSchema(schema, super::transformSchema);
   }
 
   @Override
@@ -166,7 +182,22 @@ public final class LinearRegression extends org.apache.spark.ml.regression.Linea
     return this;
   }
 
-  private LinearRegressionModel train(Training training) {
+  private LinearRegressionModel fitOnRanks(Dataset<Row> data) {
+    Estimators.allowOnly(this, SUPPORTED);
+    LeastSquaresFit.Result fit =
+        Training.on(data, getFeaturesCol(), labelsAndWeights(), uid(), this::train);
+    return MlModels.of(this, fit, Optional.of(data));
+  }
+
+  private LinearRegressionModel fitByMllib(Dataset<Row> data) {
+    return MlModels.of(this, super.fit(new Features(getFeaturesCol()).asVectors(data)), data);
+  }
+
+  private List<String> labelsAndWeights() {
+    return Estimators.withWeights(this, getLabelCol());
+  }
+
+  private LeastSquaresFit.Result train(Training training) {
     var options =
         new Descent(
             getRegParam(),
@@ -177,6 +208,6 @@ public final class LinearRegression extends org.apache.spark.ml.regression.Linea
             getTol());
     var fit =
         new LeastSquaresFit(getLabelCol(), Estimators.weightColumn(this), getSolver(), options);
-    return MlModels.of(this, fit.run(training), training.source(getFeaturesCol()));
+    return fit.run(training);
   }
 }

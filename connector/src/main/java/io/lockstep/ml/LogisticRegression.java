@@ -4,9 +4,12 @@ import io.lockstep.DistributedMatrix;
 import io.lockstep.internal.catalyst.MlModels;
 import io.lockstep.internal.ml.Descent;
 import io.lockstep.internal.ml.Estimators;
+import io.lockstep.internal.ml.Fallback;
+import io.lockstep.internal.ml.Features;
 import io.lockstep.internal.ml.LinearModel;
 import io.lockstep.internal.ml.LogisticFit;
 import io.lockstep.internal.ml.Training;
+import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
 import java.util.Set;
@@ -22,8 +25,9 @@ import org.apache.spark.sql.types.StructType;
 import org.jspecify.annotations.Nullable;
 
 /**
- * MLlib's binomial and multinomial logistic regression, trained on the ranks. Bounds on the
- * coefficients are refused.
+ * MLlib's binomial and multinomial logistic regression, trained on the ranks. A DataFrame goes to
+ * MLlib's {@code fit} if there are bounds on the coefficients or intercepts, or if the ranks cannot
+ * fit it.
  */
 public final class LogisticRegression
     extends org.apache.spark.ml.classification.LogisticRegression {
@@ -47,7 +51,7 @@ public final class LogisticRegression
           "threshold",
           "thresholds");
 
-  private @Nullable LinearModel start;
+  private LogisticFit.@Nullable Start start;
 
   /** With MLlib's defaults. */
   public LogisticRegression() {
@@ -59,16 +63,26 @@ public final class LogisticRegression
     super(uid);
   }
 
-  /** Reads an estimator that this class saved. */
+  /** A reader of what this class or MLlib's saved. */
+  public static EstimatorReader<
+          org.apache.spark.ml.classification.LogisticRegression, LogisticRegression>
+      read() {
+    return new EstimatorReader<>(
+        org.apache.spark.ml.classification.LogisticRegression.class,
+        org.apache.spark.ml.classification.LogisticRegression.read(),
+        LogisticRegression::new);
+  }
+
+  /** Reads an estimator that this class or MLlib's saved. */
   public static LogisticRegression load(String path) {
-    return (LogisticRegression) read().load(path);
+    return read().load(path);
   }
 
   @Override
   public LogisticRegressionModel fit(Dataset<?> data) {
     transformSchema(data.schema());
-    return Training.on(
-        data, getFeaturesCol(), Estimators.withWeights(this, getLabelCol()), uid(), this::train);
+    Dataset<Row> rows = Estimators.withDoubles(data, labelsAndWeights());
+    return Fallback.fit(data.sparkSession(), uid(), () -> fitOnRanks(rows), () -> fitByMllib(rows));
   }
 
   /**
@@ -77,21 +91,27 @@ public final class LogisticRegression
    */
   public LogisticRegressionModel fit(DistributedMatrix matrix) {
     Estimators.allowOnly(this, SUPPORTED);
-    return train(new Training(matrix, uid()));
+    var training = new Training(matrix, uid());
+    Optional<Dataset<Row>> data = training.source(getFeaturesCol());
+    return MlModels.of(this, train(training, data), data);
   }
 
   @Override
   public StructType transformSchema(StructType schema) {
-    Estimators.allowOnly(this, SUPPORTED);
-    return Estimators.acceptingArrays(schema, getFeaturesCol(), super::transformSchema);
+    return new Features(getFeaturesCol()).transformSchema(schema, super::transformSchema);
   }
 
-  /** Starts from this model's coefficients. As in MLlib, it is neither copied nor saved. */
+  /**
+   * Starts from this model's coefficients. As in MLlib, it is neither copied nor saved, and it is
+   * ignored with a warning if its shape or its {@code fitIntercept} is another.
+   */
   @Override
   public LogisticRegression setInitialModel(LogisticRegressionModel model) {
     Matrix coefficients = model.coefficientMatrix();
     double[] cells = ArrayUtils.addAll(coefficients.toArray(), model.interceptVector().toArray());
-    start = new LinearModel(coefficients.numRows(), cells, new double[1]);
+    var linear = new LinearModel(coefficients.numRows(), cells, new double[1]);
+    start = new LogisticFit.Start(linear, model.getFitIntercept());
+    super.setInitialModel(model);
     return this;
   }
 
@@ -226,8 +246,27 @@ public final class LogisticRegression
     return this;
   }
 
-  private LogisticRegressionModel train(Training training) {
-    Optional<Dataset<Row>> data = training.source(getFeaturesCol());
+  private LogisticRegressionModel fitOnRanks(Dataset<Row> data) {
+    Estimators.allowOnly(this, SUPPORTED);
+    LogisticFit.Result fit =
+        Training.on(
+            data,
+            getFeaturesCol(),
+            labelsAndWeights(),
+            uid(),
+            training -> train(training, Optional.of(data)));
+    return MlModels.of(this, fit, Optional.of(data));
+  }
+
+  private LogisticRegressionModel fitByMllib(Dataset<Row> data) {
+    return MlModels.of(this, super.fit(new Features(getFeaturesCol()).asVectors(data)), data);
+  }
+
+  private List<String> labelsAndWeights() {
+    return Estimators.withWeights(this, getLabelCol());
+  }
+
+  private LogisticFit.Result train(Training training, Optional<Dataset<Row>> data) {
     checkThresholdConsistency();
     training.matrix().info().labelIndex(getLabelCol());
     var fit =
@@ -245,6 +284,6 @@ public final class LogisticRegression
                 getFitIntercept(),
                 getMaxIter(),
                 getTol()));
-    return MlModels.of(this, fit.run(training), data);
+    return fit.run(training);
   }
 }

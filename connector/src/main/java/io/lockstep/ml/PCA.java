@@ -3,6 +3,8 @@ package io.lockstep.ml;
 import io.lockstep.DistributedMatrix;
 import io.lockstep.internal.catalyst.MlModels;
 import io.lockstep.internal.ml.Estimators;
+import io.lockstep.internal.ml.Fallback;
+import io.lockstep.internal.ml.Features;
 import io.lockstep.internal.ml.PrincipalComponents;
 import io.lockstep.internal.ml.Training;
 import java.util.List;
@@ -14,7 +16,8 @@ import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.types.StructType;
 
 /**
- * MLlib's principal components, from a covariance that the ranks compute, for up to 4,096 features.
+ * MLlib's principal components, from a covariance that the ranks compute. A DataFrame goes to
+ * MLlib's {@code fit} if it has more than 4,096 features, or if the ranks cannot fit it.
  */
 public final class PCA extends org.apache.spark.ml.feature.PCA {
   private static final long serialVersionUID = 1L;
@@ -31,15 +34,21 @@ public final class PCA extends org.apache.spark.ml.feature.PCA {
     super(uid);
   }
 
-  /** Reads an estimator that this class saved. */
+  /** A reader of what this class or MLlib's saved. */
+  public static EstimatorReader<org.apache.spark.ml.feature.PCA, PCA> read() {
+    return new EstimatorReader<>(
+        org.apache.spark.ml.feature.PCA.class, org.apache.spark.ml.feature.PCA.read(), PCA::new);
+  }
+
+  /** Reads an estimator that this class or MLlib's saved. */
   public static PCA load(String path) {
-    return (PCA) read().load(path);
+    return read().load(path);
   }
 
   @Override
   public PCAModel fit(Dataset<?> data) {
     transformSchema(data.schema());
-    return Training.on(data, getInputCol(), List.of(), uid(), this::train);
+    return Fallback.fit(data.sparkSession(), uid(), () -> fitOnRanks(data), () -> fitByMllib(data));
   }
 
   /** Fits a matrix that is already loaded, and leaves it open. */
@@ -50,8 +59,7 @@ public final class PCA extends org.apache.spark.ml.feature.PCA {
 
   @Override
   public StructType transformSchema(StructType schema) {
-    Estimators.allowOnly(this, SUPPORTED);
-    return Estimators.acceptingArrays(schema, getInputCol(), super::transformSchema);
+    return new Features(getInputCol()).transformSchema(schema, super::transformSchema);
   }
 
   @Override
@@ -75,6 +83,15 @@ public final class PCA extends org.apache.spark.ml.feature.PCA {
   public PCA setOutputCol(String value) {
     super.setOutputCol(value);
     return this;
+  }
+
+  private PCAModel fitOnRanks(Dataset<?> data) {
+    Estimators.allowOnly(this, SUPPORTED);
+    return Training.on(data, getInputCol(), List.of(), uid(), this::train);
+  }
+
+  private PCAModel fitByMllib(Dataset<?> data) {
+    return MlModels.of(this, super.fit(new Features(getInputCol()).asVectors(data)));
   }
 
   private PCAModel train(Training training) {

@@ -11,6 +11,7 @@ import io.lockstep.Lockstep;
 import io.lockstep.barrier.testing.Sparks;
 import io.lockstep.core.testing.Child;
 import io.lockstep.junit.WithRanks;
+import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Arrays;
@@ -28,6 +29,7 @@ import org.apache.spark.ml.linalg.DenseMatrix;
 import org.apache.spark.ml.linalg.Vectors;
 import org.apache.spark.ml.tuning.CrossValidator;
 import org.apache.spark.ml.tuning.ParamGridBuilder;
+import org.apache.spark.ml.util.MLWritable;
 import org.apache.spark.scheduler.SparkListener;
 import org.apache.spark.scheduler.SparkListenerEvent;
 import org.apache.spark.scheduler.SparkListenerStageSubmitted;
@@ -40,7 +42,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** The estimators among the rest of Spark ML. */
-@WithRanks(2)
+@WithRanks(value = 2, conf = "spark.lockstep.ml.fallback=false")
 class EstimatorsTest {
   private static SparkSession spark;
   private static Dataset<Row> data;
@@ -171,14 +173,77 @@ class EstimatorsTest {
   }
 
   @Test
-  void aParameterThatIsNotSupportedIsRefusedByName() {
+  void anInitialModelThatDoesNotSuitIsIgnored() {
+    var estimator = new LogisticRegression().setMaxIter(1);
+    LogisticRegressionModel cold = estimator.fit(data);
+
+    for (LogisticRegressionModel other :
+        List.of(
+            new LogisticRegression().setMaxIter(1).setLabelCol("ternary").fit(data),
+            new LogisticRegression().setMaxIter(1).setFitIntercept(false).fit(data),
+            estimator.fit(data.filter("label = 1")))) {
+      assertThat(estimator.setInitialModel(other).fit(data).summary().objectiveHistory())
+          .containsExactly(cold.summary().objectiveHistory(), within(1e-12));
+    }
+  }
+
+  @Test
+  void hintsAreAcceptedAndChangeNothing() {
+    var kmeans = new KMeans().setMaxIter(2);
+    var logistic = new LogisticRegression().setMaxIter(2);
+    var linear = new LinearRegression();
+    double[] centres = MlContract.cells(kmeans.fit(data));
+    LogisticRegressionModel classes = logistic.fit(data);
+    double[] line = linear.fit(data).coefficients().toArray();
+
+    kmeans.setSolver("row").setMaxBlockSizeInMB(4);
+    logistic.setAggregationDepth(3).setMaxBlockSizeInMB(4);
+    linear.setAggregationDepth(3).setMaxBlockSizeInMB(4).setEpsilon(2);
+
+    MlContract.assertClose(MlContract.cells(kmeans.fit(data)), centres);
+    assertSame(logistic.fit(data), classes);
+    MlContract.assertClose(linear.fit(data).coefficients().toArray(), line);
+  }
+
+  @Test
+  void kMeansCastsItsWeightsAsMllibDoes() {
+    Dataset<Row> rows = spark.range(4).selectExpr("array(id * id) AS features", "id != 1 AS kept");
+    var start = new DenseMatrix(2, 1, new double[] {0, 9});
+
+    var model = new KMeans().setInitialCenters(start).setWeightCol("kept").fit(rows);
+
+    assertThat(MlContract.cells(model)).containsExactly(2, 9);
+  }
+
+  @Test
+  void eachEstimatorLoadsWhatMllibsSaved(@TempDir Path folder) throws IOException {
+    List<Estimator<?>> theirs = ModelsTest.mllibs();
+    for (int i = 0; i < theirs.size(); i++) {
+      ((MLWritable) like(ModelsTest.estimators().get(i), theirs.get(i))).save(folder + "/" + i);
+    }
+
+    KMeans kmeans = KMeans.load(folder + "/0");
+    LogisticRegression logistic = LogisticRegression.read().session(spark).load(folder + "/1");
+    LinearRegression linear = LinearRegression.load(folder + "/2");
+    PCA pca = PCA.read().load(folder + "/3");
+
+    List<Estimator<?>> ours = List.of(kmeans, logistic, linear, pca);
+    for (int i = 0; i < ours.size(); i++) {
+      assertThat(ours.get(i).uid()).isEqualTo(theirs.get(i).uid());
+      assertThat(ours.get(i).explainParams().lines())
+          .containsAll(theirs.get(i).explainParams().lines().toList());
+    }
+    assertThatThrownBy(() -> KMeans.load(folder + "/3"))
+        .isInstanceOf(IllegalArgumentException.class)
+        .hasMessageContaining("holds a PCA, not a KMeans");
+  }
+
+  @Test
+  void withoutTheFallbackAParameterThatIsNotSupportedIsRefusedByName() {
     Map<String, Estimator<?>> refused =
         Map.of(
-            "solver = row", new KMeans().setSolver("row"),
-            "maxBlockSizeInMB", new KMeans().setMaxBlockSizeInMB(4),
             "initialCenters is 1 x 1", new KMeans().setInitialCenters(DenseMatrix.ones(1, 1)),
             "loss = huber", new LinearRegression().setLoss("huber"),
-            "aggregationDepth", new LinearRegression().setAggregationDepth(3),
             "lowerBoundsOnIntercepts",
                 new LogisticRegression().setLowerBoundsOnIntercepts(Vectors.zeros(1)),
             "k is 7", new PCA().setInputCol("features").setK(7));

@@ -111,6 +111,16 @@ abstract class MlContract {
     logisticRegression(features, label, family, penalty, mix, standardization, intercept, weights);
   }
 
+  @ParameterizedTest
+  @ValueSource(strings = {"auto", "binomial"})
+  void aClassWhoseRowsHaveNoWeightIsNoClass(String family) {
+    String[] masked = {"dense AS features", "ternary AS label", "if(ternary = 2, 0, weight) AS w"};
+    var ours = new LogisticRegression().setWeightCol("w").setFamily(family).setMaxIter(2);
+    var theirs = like(ours, new org.apache.spark.ml.classification.LogisticRegression());
+
+    assertSame(ours.fit(data.selectExpr(masked)), theirs.fit(reference.selectExpr(masked)));
+  }
+
   @Test
   void aWideModelIsSplitAmongTheRanksAndTakesMllibsSteps() {
     var ours = new LogisticRegression().setRegParam(0.1).setMaxIter(6);

@@ -1,10 +1,13 @@
 package io.lockstep.ml;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.within;
 
 import io.lockstep.Lockstep;
 import io.lockstep.barrier.testing.Sparks;
 import java.util.concurrent.atomic.AtomicInteger;
+import org.apache.spark.SparkConf;
 import org.apache.spark.ml.classification.LogisticRegressionModel;
 import org.apache.spark.scheduler.SparkListener;
 import org.apache.spark.scheduler.SparkListenerEvent;
@@ -16,6 +19,26 @@ import org.junit.jupiter.api.Test;
 
 @Tag("large")
 class MlOnExecutorsTest {
+  @Test
+  void underDynamicAllocationMllibFitsUnlessABackendIsNamed() {
+    SparkConf conf =
+        Sparks.conf("local-cluster[1,1,1024]")
+            .set("spark.dynamicAllocation.enabled", "true")
+            .set("spark.lockstep.ml.fallback", "true");
+    SparkSession spark = SparkSession.builder().config(conf).getOrCreate();
+    try {
+      Dataset<Row> rows = spark.range(9).selectExpr("array(id) AS features", "2 * id AS label");
+
+      assertThatThrownBy(() -> new LinearRegression().fit(rows))
+          .hasMessageContaining("dynamic allocation");
+      spark.conf().set("spark.lockstep.backend", "auto");
+      assertThat(new LinearRegression().fit(rows).coefficients().apply(0))
+          .isCloseTo(2, within(1e-9));
+    } finally {
+      spark.stop();
+    }
+  }
+
   @Test
   void anExecutorThatDiesInTrainingCostsARetry() {
     SparkSession spark =

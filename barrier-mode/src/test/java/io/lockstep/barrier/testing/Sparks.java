@@ -19,6 +19,7 @@ public final class Sparks {
             .setMaster(master)
             .setAppName("test")
             .set("spark.lockstep.backend", "embedded")
+            .set("spark.lockstep.ml.fallback", "false")
             .set("spark.sql.shuffle.partitions", "2")
             .set("spark.sql.warehouse.dir", "target/warehouse")
             .set("spark.executor.extraJavaOptions", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC");

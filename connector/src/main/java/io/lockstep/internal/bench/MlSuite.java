@@ -3,6 +3,7 @@ package io.lockstep.internal.bench;
 import static io.lockstep.internal.bench.TrainingData.FEATURES;
 import static io.lockstep.internal.bench.TrainingData.LABEL;
 
+import io.lockstep.barrier.internal.settings.Settings;
 import io.lockstep.core.Communicator;
 import io.lockstep.core.Placement;
 import io.lockstep.ml.TrainingProgress;
@@ -105,6 +106,8 @@ final class MlSuite {
   }
 
   private static CaseResult run(Bench bench, Case each) {
+    // A fit that fell back would race MLlib against itself.
+    bench.spark().conf().set(Settings.ML_FALLBACK.key(), false);
     boolean gpu = bench.lockstep().run(Communicator::placement).get(0) == Placement.GPU;
     int rows = Math.max(1000, bench.scaled(gpu ? GPU_ROWS : HOST_ROWS));
     String solver = warmUp(bench, each, Math.max(1000, rows / 10));

@@ -1,6 +1,7 @@
 package io.lockstep.internal.catalyst;
 
 import io.lockstep.core.LockstepException;
+import io.lockstep.internal.ml.Features;
 import io.lockstep.internal.ml.KMeansFit;
 import io.lockstep.internal.ml.LeastSquaresFit;
 import io.lockstep.internal.ml.LinearModel;
@@ -9,8 +10,10 @@ import io.lockstep.internal.ml.PrincipalComponents;
 import java.lang.reflect.InvocationTargetException;
 import java.util.Arrays;
 import java.util.Optional;
+import org.apache.commons.lang3.ArrayUtils;
 import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.apache.commons.lang3.reflect.ConstructorUtils;
+import org.apache.commons.lang3.reflect.FieldUtils;
 import org.apache.commons.lang3.reflect.MethodUtils;
 import org.apache.spark.ml.Estimator;
 import org.apache.spark.ml.Model;
@@ -36,7 +39,10 @@ import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import scala.Option;
 
-/** Makes MLlib's models and, given the training data, their summaries. Spark keeps both private. */
+/**
+ * Makes the models and, given the training data, their summaries, whether the ranks or MLlib did
+ * the fit. Spark keeps the constructors of both private.
+ */
 public final class MlModels {
   private MlModels() {}
 
@@ -45,44 +51,80 @@ public final class MlModels {
     var inner =
         new org.apache.spark.mllib.clustering.KMeansModel(
             centers, parent.getDistanceMeasure(), fit.cost(), fit.iterations());
-    KMeansModel model = adopt(parent, new KMeansModel(parent.uid(), inner));
-    data.ifPresent(rows -> model.setSummary(Option.apply(new CountedSummary(model, rows, fit))));
+    KMeansModel model =
+        adopt(parent, new LockstepKMeansModel(new KMeansModel(parent.uid(), inner)));
+    data.ifPresent(
+        rows -> model.setSummary(Option.apply(new CountedSummary(model, rows, fit.sizes()))));
+    return model;
+  }
+
+  public static KMeansModel of(KMeans parent, KMeansModel mllibs, Dataset<Row> data) {
+    KMeansModel model = adopt(parent, new LockstepKMeansModel(mllibs));
+    model.setSummary(
+        Option.apply(new CountedSummary(model, data, mllibs.summary().clusterSizes())));
     return model;
   }
 
   public static LogisticRegressionModel of(
       LogisticRegression parent, LogisticFit.Result fit, Optional<Dataset<Row>> data) {
     LinearModel linear = fit.model();
+    var plain =
+        new LogisticRegressionModel(
+            parent.uid(),
+            new DenseMatrix(linear.count(), linear.width(), linear.coefficients(), true)
+                .compressed(),
+            new DenseVector(linear.intercepts()).compressed(),
+            fit.classes(),
+            fit.multinomial());
+    LogisticRegressionModel model =
+        adopt(parent, new LockstepLogisticRegressionModel(plain, fit.multinomial()));
+    data.ifPresent(rows -> summarize(model, rows, linear.history()));
+    return model;
+  }
+
+  public static LogisticRegressionModel of(
+      LogisticRegression parent, LogisticRegressionModel mllibs, Dataset<Row> data) {
     LogisticRegressionModel model =
         adopt(
             parent,
-            new LogisticRegressionModel(
-                parent.uid(),
-                new DenseMatrix(linear.count(), linear.width(), linear.coefficients(), true)
-                    .compressedRowMajor(),
-                new DenseVector(linear.intercepts()).compressed(),
-                fit.classes(),
-                fit.multinomial()));
-    data.ifPresent(rows -> summarize(model, rows, linear.history()));
+            new LockstepLogisticRegressionModel(
+                mllibs, LogisticFit.isMultinomial(parent.getFamily(), mllibs.numClasses())));
+    summarize(model, data, mllibs.summary().objectiveHistory());
     return model;
   }
 
   public static LinearRegressionModel of(
       LinearRegression parent, LeastSquaresFit.Result fit, Optional<Dataset<Row>> data) {
     LinearModel linear = fit.model();
-    LinearRegressionModel model =
-        adopt(
-            parent,
-            new LinearRegressionModel(
-                parent.uid(),
-                new DenseVector(linear.coefficients()).compressed(),
-                linear.intercepts()[0]));
-    data.ifPresent(rows -> summarize(model, rows, fit));
+    var plain =
+        new LinearRegressionModel(
+            parent.uid(),
+            new DenseVector(linear.coefficients()).compressed(),
+            linear.intercepts()[0]);
+    LinearRegressionModel model = adopt(parent, new LockstepLinearRegressionModel(plain));
+    data.ifPresent(rows -> summarize(model, rows, fit.inverseDiagonal(), linear.history()));
+    return model;
+  }
+
+  public static LinearRegressionModel of(
+      LinearRegression parent, LinearRegressionModel mllibs, Dataset<Row> data) {
+    LinearRegressionModel model = adopt(parent, new LockstepLinearRegressionModel(mllibs));
+    LinearRegressionTrainingSummary summary = mllibs.summary();
+    // A new summary costs a pass, and only the user's arrays are missing from MLlib's.
+    if (new Features(model.getFeaturesCol()).areArrays(data.schema())) {
+      summarize(model, data, inverseDiagonal(summary), summary.objectiveHistory());
+    } else {
+      model.setSummary(Option.apply(summary));
+    }
     return model;
   }
 
   public static PCAModel of(PCA parent, PrincipalComponents fit) {
-    return adopt(parent, new PCAModel(parent.uid(), fit.components(), fit.explainedVariance()));
+    return of(parent, new PCAModel(parent.uid(), fit.components(), fit.explainedVariance()));
+  }
+
+  public static PCAModel of(PCA parent, PCAModel mllibs) {
+    return adopt(parent, new LockstepPCAModel(mllibs));
   }
 
   /** The number of classes in a label column's metadata, or 0. */
@@ -110,16 +152,17 @@ public final class MlModels {
 
   /** Spark 4.1 changed this summary's constructor, and added a method that calls it. */
   private static void summarize(
-      LinearRegressionModel model, Dataset<Row> rows, LeastSquaresFit.Result fit) {
-    LinearModel linear = fit.model();
+      LinearRegressionModel model, Dataset<Row> rows, double[] inverseDiagonal, double[] history) {
     var named = model.findSummaryModelAndPredictionCol();
     try {
       if (Arrays.stream(model.getClass().getMethods())
           .anyMatch(method -> method.getName().equals("createSummary"))) {
+        double[] coefficients = model.coefficients().toArray();
         double[] estimates =
-            Arrays.copyOf(linear.cells(), linear.width() + (model.getFitIntercept() ? 1 : 0));
-        MethodUtils.invokeMethod(
-            model, "createSummary", rows, fit.inverseDiagonal(), linear.history(), estimates);
+            model.getFitIntercept()
+                ? ArrayUtils.add(coefficients, model.intercept())
+                : coefficients;
+        MethodUtils.invokeMethod(model, "createSummary", rows, inverseDiagonal, history, estimates);
       } else {
         model.setSummary(
             Option.apply(
@@ -130,37 +173,49 @@ public final class MlModels {
                     model.getLabelCol(),
                     model.getFeaturesCol(),
                     named._1(),
-                    fit.inverseDiagonal(),
-                    linear.history())));
+                    inverseDiagonal,
+                    history)));
       }
     } catch (InvocationTargetException e) {
       ExceptionUtils.rethrow(e.getCause());
     } catch (ReflectiveOperationException e) {
-      throw new LockstepException(
-          "This Spark makes training summaries in a way that Lockstep does not know. Use a supported version.",
-          e);
+      throw unknownSummary(e);
     }
+  }
+
+  private static double[] inverseDiagonal(LinearRegressionTrainingSummary summary) {
+    try {
+      return (double[]) FieldUtils.readField(summary, "diagInvAtWA", true);
+    } catch (IllegalAccessException e) {
+      throw unknownSummary(e);
+    }
+  }
+
+  private static LockstepException unknownSummary(Exception cause) {
+    return new LockstepException(
+        "This Spark makes training summaries in a way that Lockstep does not know. Use a supported version.",
+        cause);
   }
 
   private static <M extends Model<M>> M adopt(Estimator<M> parent, M model) {
     return parent.copyValues(model.setParent(parent), ParamMap.empty());
   }
 
-  /** The ranks have counted the clusters, which saves MLlib's job for that. */
+  /** The fit has counted the clusters, which saves MLlib's job for that. */
   private static final class CountedSummary extends KMeansSummary {
     private static final long serialVersionUID = 1L;
 
     private final long[] sizes;
 
-    CountedSummary(KMeansModel model, Dataset<Row> data, KMeansFit.Result fit) {
+    CountedSummary(KMeansModel model, Dataset<Row> data, long[] sizes) {
       super(
           model.transform(data),
           model.getPredictionCol(),
           model.getFeaturesCol(),
           model.getK(),
-          fit.iterations(),
-          fit.cost());
-      sizes = Arrays.copyOf(fit.sizes(), model.getK());
+          model.parentModel().numIter(),
+          model.parentModel().trainingCost());
+      this.sizes = Arrays.copyOf(sizes, model.getK());
     }
 
     @Override

@@ -35,7 +35,8 @@ public record Training(StoredMatrix matrix, String uid) {
     T run(TrainingSet set, Progress progress);
   }
 
-  private record Outcome<T>(@Nullable T result, @Nullable String refusal) implements Serializable {}
+  private record Outcome<T>(@Nullable T result, @Nullable Refusal refusal)
+      implements Serializable {}
 
   public Training {
     MatrixInfo info = matrix.info();
@@ -73,7 +74,7 @@ public record Training(StoredMatrix matrix, String uid) {
     }
   }
 
-  /** What a training summary evaluates the model on. */
+  /** What the summary of a loaded matrix's fit evaluates the model on. */
   public Optional<Dataset<Row>> source(String features) {
     return matrix.source(features);
   }
@@ -92,7 +93,7 @@ public record Training(StoredMatrix matrix, String uid) {
       Outcome<T> outcome =
           matrix.reduce("train " + uid, rows -> runOnRank(rows, weightColumn, task, address));
       if (outcome.refusal != null) {
-        throw new LockstepException(outcome.refusal);
+        throw outcome.refusal.toException();
       }
       return Objects.requireNonNull(outcome.result);
     }
@@ -112,7 +113,7 @@ public record Training(StoredMatrix matrix, String uid) {
               var set = new TrainingSet(rows, segments, space, weightColumn)) {
             return new Outcome<>(task.run(set, progress), null);
           } catch (Refusal refusal) {
-            return new Outcome<>(null, refusal.getMessage());
+            return new Outcome<>(null, refusal);
           }
         });
   }

@@ -52,7 +52,7 @@ public final class Planner {
       }
     }
     if (plan.seats().size() > ControlChannel.MAX_RANKS) {
-      throw new LockstepException(
+      throw new TooManyRanksException(
           "There would be %d ranks, and the limit is %d. Use fewer executors, or lower %s."
               .formatted(
                   plan.seats().size(),
@@ -179,7 +179,7 @@ public final class Planner {
   }
 
   private static LockstepException tooFewSlots(ExecutorInfo executor, long ranks) {
-    return new LockstepException(
+    return new TooManyRanksException(
         "There are more ranks than slots: %s would hold %d ranks, which must run at once, but it has slots for %d. Lower %s, or %s."
             .formatted(
                 executor,

@@ -96,6 +96,11 @@ public final class Settings implements Serializable {
           "10s",
           "As `scheduling.timeout`, for vector aggregates, after which Spark's own plan takes over.");
 
+  public static final Setting<Boolean> ML_FALLBACK =
+      Setting.flag(
+          "ml.fallback",
+          "true",
+          "Whether an estimator hands a DataFrame to MLlib's `fit` when the ranks cannot fit it.");
   public static final Setting<String> TRACE =
       Setting.text(
           "trace",
@@ -127,6 +132,7 @@ public final class Settings implements Serializable {
           SQL_MIN_INPUT,
           SQL_MEMORY,
           SQL_SCHEDULING_TIMEOUT,
+          ML_FALLBACK,
           TRACE,
           LOG_DIR,
           LOG_RANKS);
