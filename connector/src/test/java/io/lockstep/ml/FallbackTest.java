@@ -60,6 +60,7 @@ class FallbackTest {
   @BeforeEach
   void start(SparkSession shared) {
     spark = shared.newSession();
+    spark.conf().unset("spark.lockstep.ml.fallback");
     set("backend", "auto");
     arrays = Samples.of(spark, 1).selectExpr("floats AS features", "int(binary) AS label");
     vectors = Samples.of(spark, 1).selectExpr("dense AS features", "int(binary) AS label");
