@@ -3,6 +3,7 @@ package io.lockstep.barrier.internal.spark;
 import java.util.Iterator;
 import java.util.Optional;
 import org.apache.spark.SparkEnv;
+import org.apache.spark.TaskContext;
 import org.apache.spark.rdd.RDD;
 import org.apache.spark.storage.BlockResult;
 import org.apache.spark.storage.RDDBlockId;
@@ -16,12 +17,15 @@ public final class Blocks {
 
   private Blocks() {}
 
-  /** Stores the rows, on this executor, as a cached partition of that RDD. */
+  /** Stores the rows, from a task on this executor, as a cached partition of that RDD. */
   public static <T> void put(int rdd, int partition, Iterator<T> rows) {
-    SparkEnv.get()
-        .blockManager()
-        .putIterator(
-            new RDDBlockId(rdd, partition), Scala.asScala(rows), LEVEL, true, Scala.anyTag());
+    SparkEnv env = SparkEnv.get();
+    var block = new RDDBlockId(rdd, partition);
+    env.blockManager().putIterator(block, Scala.asScala(rows), LEVEL, true, Scala.anyTag());
+    if (env.conf().getBoolean("spark.rdd.cache.visibilityTracking.enabled", false)) {
+      // Spark then hides a block until a task that has claimed it succeeds.
+      env.blockManager().master().updateRDDBlockTaskInfo(block, TaskContext.get().taskAttemptId());
+    }
   }
 
   /** Unpersists an RDD while tidying up, which an interrupt must neither stop nor be lost in. */
