@@ -3,6 +3,7 @@ package io.lockstep.barrier.internal.data;
 import io.lockstep.barrier.internal.driver.Cluster;
 import io.lockstep.barrier.internal.driver.Retry;
 import io.lockstep.barrier.internal.executor.Holding;
+import io.lockstep.barrier.internal.plan.Layout;
 import io.lockstep.barrier.internal.settings.Settings;
 import io.lockstep.barrier.internal.spark.Blocks;
 import io.lockstep.barrier.internal.spark.Scala;
@@ -11,8 +12,10 @@ import io.lockstep.core.RankLostException;
 import io.lockstep.core.internal.util.Serialization;
 import java.io.Serializable;
 import java.util.Iterator;
+import java.util.Objects;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.rdd.RDD;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Gives each rank the rows that its executor read, and hands on what it returns. The rows wait in
@@ -31,22 +34,15 @@ public final class MapPartitions {
   public static <T, U> RDD<U> run(
       Cluster cluster, Settings settings, JavaRDD<T> input, Function<T, U> function) {
     Serialization.toBytes(function, "The function");
-    JavaRDD<T> cached = input.mapPartitions(rows -> rows).persist(Blocks.LEVEL);
-    int cachedId = cached.id();
-    // Spark has cached the partition by the time that the loader sees it: only the account is left.
-    var load =
-        new Load<T, Boolean>(
-            cluster,
-            "the input of " + NAME,
-            cached.rdd(),
-            (rows, rank) -> new Loader.Part<>(() -> {}, true));
-    try (var attempts = new HandedOn.Attempts<U>(cluster.context(), NAME)) {
+    try (var reading = new Input<>(cluster, input);
+        var attempts = new HandedOn.Attempts<U>(cluster.context(), NAME)) {
       cluster.run(
           settings,
           NAME,
           Retry.IF_NOT_STARTED,
           layout -> {
-            Account<Boolean> account = load.account(layout, settings);
+            Account<Boolean> account = reading.account(layout, settings);
+            int cachedId = reading.cachedId();
             int resultId = attempts.next(layout);
             return (rank, comm) -> {
               Iterator<T> rows =
@@ -58,9 +54,50 @@ public final class MapPartitions {
             };
           });
       return attempts.keepLast();
-    } finally {
-      Blocks.drop(cached.rdd());
-      load.freeLater();
+    }
+  }
+
+  /**
+   * The input, cached on the ranks' executors. After a loss all of it is read again: a second read
+   * may deal the rows out differently, so partitions of two reads could hold a row twice, or never.
+   */
+  private static final class Input<T> implements AutoCloseable {
+    private record Read<T>(RDD<T> cached, Load<T, Boolean> load, Layout layout) {}
+
+    private final Cluster cluster;
+    private final JavaRDD<T> source;
+    private @Nullable Read<T> read;
+
+    Input(Cluster cluster, JavaRDD<T> source) {
+      this.cluster = cluster;
+      this.source = source;
+    }
+
+    Account<Boolean> account(Layout layout, Settings settings) {
+      if (read == null || !layout.tokens().containsAll(read.layout().tokens())) {
+        close();
+        RDD<T> cached = source.mapPartitions(rows -> rows).persist(Blocks.LEVEL).rdd();
+        // Spark has cached the partition by the time that the loader sees it: only the account is
+        // left.
+        Loader<T, Boolean> loader = (rows, rank) -> new Loader.Part<>(() -> {}, true);
+        read =
+            new Read<>(cached, new Load<>(cluster, "the input of " + NAME, cached, loader), layout);
+      } else {
+        read = new Read<>(read.cached(), read.load(), layout);
+      }
+      return read.load().account(layout, settings);
+    }
+
+    int cachedId() {
+      return Objects.requireNonNull(read).cached().id();
+    }
+
+    @Override
+    public void close() {
+      if (read != null) {
+        Blocks.drop(read.cached());
+        read.load().freeLater();
+      }
     }
   }
 
