@@ -25,7 +25,6 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.locks.LockSupport;
 import java.util.function.Function;
 import org.apache.spark.SparkContext;
 import org.apache.spark.scheduler.SparkListener;
@@ -57,13 +56,14 @@ public final class Cluster {
   private final Set<String> logged = ConcurrentHashMap.newKeySet();
   private final Pulse pulse;
   private final Journal journal;
+  private final CancelWatch watch;
   private volatile @Nullable Settings lastSettings;
 
   /** The generation of a communicator whose executors have been found frozen or spoilt. */
   private volatile long condemned;
 
   // The rest is guarded by the turn.
-  private final Turn turn = new Turn();
+  private final Turn turn;
   private final Muster muster;
   private final Stages stages;
   private final Bootstrap bootstrap;
@@ -74,8 +74,10 @@ public final class Cluster {
     directory = new ExecutorDirectory(context);
     pulse = new Pulse(context);
     journal = new Journal(context.env());
+    watch = new CancelWatch(context);
+    turn = new Turn(watch);
     muster = new Muster(context, directory, pulse, journal);
-    stages = new Stages(context, directory, pulse, journal);
+    stages = new Stages(context, directory, pulse, journal, watch);
     bootstrap = new Bootstrap(stages, muster);
     context.addSparkListener(
         new SparkListener() {
@@ -150,8 +152,10 @@ public final class Cluster {
   private <T> T retrying(
       Settings settings, String description, Retry retry, Function<Layout, Optional<T>> attempt) {
     settings.warnings().stream().filter(logged::add).forEach(LOG::warn);
-    return journal.operation(
-        settings, description, () -> attempts(settings, description, retry, attempt));
+    try (var unused = watch.begin(description)) {
+      return journal.operation(
+          settings, description, () -> attempts(settings, description, retry, attempt));
+    }
   }
 
   private <T> T attempts(
@@ -191,11 +195,14 @@ public final class Cluster {
     }
     LOG.warn("Trying '{}' again on a new communicator. {}", description, failure.getMessage());
     journal.retried();
-    LockSupport.parkNanos(RETRY_PAUSE.multipliedBy(count - 1).toNanos());
+    watch.pause(RETRY_PAUSE.multipliedBy(count - 1));
   }
 
-  /** For a job that is taking its time: throws if one of these ranks is frozen or cut off. */
+  /**
+   * For a job that is taking its time: throws if it is cancelled, or a rank is frozen or cut off.
+   */
   public void checkAnswering(Layout layout, Settings settings, String description) {
+    watch.check();
     Set<String> ids = directory.ids();
     List<ExecutorInfo> places = layout.executorOfEachRank();
     for (int rank = 0; rank < places.size(); rank++) {
@@ -251,6 +258,13 @@ public final class Cluster {
   public <T> Map<ExecutorInfo, T> onEachExecutor(
       Settings settings, String description, Function<List<ExecutorInfo>, StageTask<T>> task) {
     checkRunning(context);
+    try (var unused = watch.begin(description)) {
+      return attemptsOnEach(settings, description, task);
+    }
+  }
+
+  private <T> Map<ExecutorInfo, T> attemptsOnEach(
+      Settings settings, String description, Function<List<ExecutorInfo>, StageTask<T>> task) {
     for (int losses = 1; ; losses++) {
       Deadline deadline = scheduling(settings);
       try (var unused = turn.take(description, deadline)) {
@@ -340,7 +354,11 @@ public final class Cluster {
   /** Tidies up on the executors, and gives up soon if one of them is busy or frozen. */
   private void sweep(String description, Settings settings, StageTask<Boolean> task) {
     List<ExecutorInfo> executors = context.isStopped() ? List.of() : directory.ready();
-    if (!executors.isEmpty()) {
+    if (executors.isEmpty()) {
+      return;
+    }
+    // A watch of its own, because the operation that it tidies up after may have been cancelled.
+    try (var unused = watch.begin(description)) {
       stages.run(
           new Stage(
               description,

@@ -21,7 +21,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
-import java.util.concurrent.locks.LockSupport;
 import java.util.stream.IntStream;
 import org.apache.spark.SparkContext;
 import org.jspecify.annotations.Nullable;
@@ -43,10 +42,17 @@ final class Stages {
   private final ExecutorDirectory directory;
   private final Pulse pulse;
   private final Journal journal;
+  private final CancelWatch cancelWatch;
   private final StartedJobs started = new StartedJobs();
   private long runs;
 
-  Stages(SparkContext context, ExecutorDirectory directory, Pulse pulse, Journal journal) {
+  Stages(
+      SparkContext context,
+      ExecutorDirectory directory,
+      Pulse pulse,
+      Journal journal,
+      CancelWatch cancelWatch) {
+    this.cancelWatch = cancelWatch;
     this.context = context;
     this.directory = directory;
     this.pulse = pulse;
@@ -69,6 +75,7 @@ final class Stages {
             "true");
     var wait = new SlotWait(stage);
     for (int misses = 0; ; misses++) {
+      cancelWatch.check();
       var rdd =
           new BarrierRdd(
               context, stage.description(), stage.places(), stage.briefing(), serialized, ++runs);
@@ -79,7 +86,7 @@ final class Stages {
         }
       }
       wait.check();
-      LockSupport.parkNanos(TICK.multipliedBy(Math.min(misses, 5)).toNanos());
+      cancelWatch.pause(TICK.multipliedBy(Math.min(misses, 5)));
     }
   }
 
@@ -207,6 +214,7 @@ final class Stages {
       if (context.isStopped()) {
         throw stopped(null);
       }
+      cancelWatch.check();
       if (!begun) {
         Optional<Integer> gone = gone();
         if (gone.isPresent()) {

@@ -3,6 +3,7 @@ package io.lockstep.barrier.internal.executor;
 import io.lockstep.barrier.internal.plan.Seat;
 import io.lockstep.barrier.internal.settings.Settings;
 import io.lockstep.core.CollectiveTimeoutException;
+import io.lockstep.core.CommunicatorAbortedException;
 import io.lockstep.core.LockstepException;
 import io.lockstep.core.internal.comm.World;
 import io.lockstep.core.internal.compute.Kernels;
@@ -133,7 +134,14 @@ public final class Rank {
       log.debug("Did not begin: " + e.getMessage());
       throw e;
     } catch (Exception | Error e) {
-      log.warn("Failed: " + ExceptionUtils.getStackTrace(e));
+      if (cancellation.task().isInterrupted()) {
+        log.info("Cancelled: " + e);
+      } else if (e instanceof CommunicatorAbortedException) {
+        // An echo: the rank that failed logs its own stack, and a cancelled one has none to log.
+        log.info("Stopped: " + e.getMessage());
+      } else {
+        log.warn("Failed: " + ExceptionUtils.getStackTrace(e));
+      }
       throw e;
     } finally {
       if (world != null && world.hasFailed()) {

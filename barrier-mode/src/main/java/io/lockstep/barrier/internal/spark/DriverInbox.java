@@ -5,6 +5,7 @@ import java.util.UUID;
 import java.util.function.Consumer;
 import org.apache.spark.SparkContext;
 import org.apache.spark.SparkEnv;
+import org.apache.spark.rpc.RpcCallContext;
 import org.apache.spark.rpc.RpcEndpointRef;
 import org.apache.spark.rpc.RpcEnv;
 import org.apache.spark.rpc.ThreadSafeRpcEndpoint;
@@ -23,7 +24,10 @@ public final class DriverInbox implements AutoCloseable {
     /** Waits for as long as {@code spark.rpc.lookupTimeout}. Sending does not wait. */
     public Consumer<double[]> connect() {
       SparkEnv env = SparkEnv.get();
-      return RpcUtils.makeDriverRef(name, env.conf(), env.rpcEnv())::send;
+      RpcEndpointRef inbox = RpcUtils.makeDriverRef(name, env.conf(), env.rpcEnv());
+      // A question, because Spark logs a stack trace for a one-way message to an inbox that has
+      // closed.
+      return numbers -> inbox.ask(numbers, Scala.anyTag());
     }
   }
 
@@ -49,7 +53,7 @@ public final class DriverInbox implements AutoCloseable {
   private record Endpoint(RpcEnv rpcEnv, Consumer<double[]> receiver)
       implements ThreadSafeRpcEndpoint {
     @Override
-    public PartialFunction<Object, BoxedUnit> receive() {
+    public PartialFunction<Object, BoxedUnit> receiveAndReply(RpcCallContext call) {
       return new AbstractPartialFunction<>() {
         @Override
         public boolean isDefinedAt(Object message) {
@@ -59,6 +63,7 @@ public final class DriverInbox implements AutoCloseable {
         @Override
         public BoxedUnit apply(Object message) {
           receiver.accept((double[]) message);
+          call.reply(true);
           return BoxedUnit.UNIT;
         }
       };

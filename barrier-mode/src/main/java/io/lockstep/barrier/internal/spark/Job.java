@@ -99,6 +99,14 @@ public final class Job implements AutoCloseable {
     }
   }
 
+  /** Why Spark has given the job up, if it has. */
+  Optional<Throwable> failure() {
+    var end = action.value();
+    return end.isDefined() && end.get().isFailure()
+        ? Optional.of(end.get().failed().get())
+        : Optional.empty();
+  }
+
   static LockstepException interrupted(Exception cause) {
     return new LockstepException(
         "The driver's thread was interrupted, so Lockstep cancelled its job.", cause);
