@@ -9,18 +9,24 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.lockstep.Lockstep;
+import io.lockstep.barrier.internal.spark.ExecutorDirectory;
 import io.lockstep.barrier.testing.Sparks;
 import io.lockstep.core.RankLostException;
 import io.lockstep.internal.catalyst.CachedRows;
 import java.io.File;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import org.apache.spark.SparkEnv;
+import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.rdd.RDD;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.api.java.UDF0;
 import org.apache.spark.sql.api.java.UDF1;
+import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.types.DataTypes;
 import org.junit.jupiter.api.MethodOrderer;
 import org.junit.jupiter.api.Order;
@@ -72,6 +78,62 @@ class SqlOnExecutorsTest extends SqlContract {
 
     assertThat(atHome).hasSize(100).containsOnly(true);
     data.unpersist(true);
+  }
+
+  @Test
+  @Order(Integer.MAX_VALUE - 2)
+  void aRandomKeyCountsEachRowOnceOrFailsAfterALoss() {
+    queries
+        .spark
+        .udf()
+        .register(
+            "random_key",
+            udf(
+                    (UDF0<Integer>) () -> ThreadLocalRandom.current().nextInt(50),
+                    DataTypes.IntegerType)
+                .asNondeterministic());
+    RDD<InternalRow> result =
+        queries
+            .spark
+            .sql(
+                "SELECT vec_sum(array(1))[0] FROM (SELECT random_key() k FROM range(0, 3000, 1, 4)) GROUP BY k")
+            .queryExecution()
+            .toRdd();
+    assertThat(result.toJavaRDD().mapToDouble(row -> row.getDouble(0)).sum()).isEqualTo(3000);
+
+    assertThatThrownBy(this::killOneExecutor).isInstanceOf(RankLostException.class);
+
+    assertThatThrownBy(result::count).hasMessageContaining("its input gave other rows");
+    awaitBothExecutors();
+  }
+
+  /** The last partition's first attempt takes its executor down, and with it some of the others. */
+  @Test
+  @Order(Integer.MAX_VALUE - 1)
+  void mapPartitionsReadsAllOfItsInputAgainAfterALoss(@TempDir Path folder) {
+    File marker = folder.resolve("halted").toFile();
+    var input =
+        JavaSparkContext.fromSparkContext(queries.spark.sparkContext())
+            .parallelize(IntStream.range(0, 20).boxed().toList(), 20)
+            .map(
+                partition -> {
+                  if (partition == 19 && marker.createNewFile()) {
+                    Runtime.getRuntime().halt(9);
+                  }
+                  return marker.exists() ? (partition + 7) % 20 : partition;
+                });
+
+    assertThat(
+            Lockstep.on(queries.spark)
+                .<Integer, Integer>mapPartitions(input, (comm, rows) -> rows)
+                .collect())
+        .containsExactlyInAnyOrderElementsOf(IntStream.range(0, 20).boxed().toList());
+    awaitBothExecutors();
+  }
+
+  private void awaitBothExecutors() {
+    var directory = new ExecutorDirectory(queries.spark.sparkContext());
+    Sparks.await("the executor is replaced", () -> directory.ready().size() == 2);
   }
 
   @Test

@@ -5,12 +5,15 @@ import java.util.List;
 import org.apache.spark.rdd.RDD;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
+import org.apache.spark.sql.catalyst.expressions.AttributeReference;
 import org.apache.spark.sql.catalyst.expressions.NamedExpression;
 import org.apache.spark.sql.catalyst.expressions.aggregate.AggregateExpression;
 import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.aggregate.AggUtils;
 import org.apache.spark.sql.execution.exchange.EnsureRequirements;
 import org.apache.spark.sql.internal.SQLConf;
+import org.apache.spark.sql.types.DataType;
+import org.apache.spark.sql.types.Metadata;
 import scala.Option;
 import scala.collection.immutable.Seq;
 
@@ -36,6 +39,12 @@ public final class ShuffleAggregate {
     return SQLConf.withExistingConf(
             conf, () -> new EnsureRequirements(true, Option.empty()).apply(plan))
         .execute();
+  }
+
+  /** A column that no plan has yet, and that is never null. */
+  public static Attribute newColumn(String name, DataType type) {
+    return new AttributeReference(
+        name, type, false, Metadata.empty(), NamedExpression.newExprId(), Scala.seq(List.of()));
   }
 
   /** Rows of unknown partitioning, so that the plan above them always shuffles. */

@@ -16,9 +16,9 @@ import org.jspecify.annotations.Nullable;
 /**
  * One execution of Lockstep's plan, on the driver.
  *
- * <p>Its result is the RDD of Spark's own plan, with a partition for each rank, whose cache the
- * ranks have filled in. Spark skips a shuffle whose output is all cached, and runs it if a
- * partition is lost. So recovery needs no ranks.
+ * <p>Its result is {@linkplain RebuiltResult the RDD of Spark's own plan}, with a partition for
+ * each rank, whose cache the ranks have filled in. Spark skips a shuffle whose output is all
+ * cached, and runs it if a partition is lost. So recovery needs no ranks.
  */
 final class CollectiveRun {
   private static final String NAME = "vector aggregates";
@@ -30,8 +30,8 @@ final class CollectiveRun {
   private final Settings settings;
   private final Cluster cluster;
   private final PartitionFolder folder;
-  private final Load<InternalRow, Long> load;
-  private @Nullable RDD<InternalRow> result;
+  private final Load<InternalRow, PartitionFolder.Summary> load;
+  private @Nullable RebuiltResult result;
   private long loadNanos;
 
   private CollectiveRun(
@@ -58,7 +58,8 @@ final class CollectiveRun {
       List<MergeJob.Report> reports =
           cluster.run(settings, NAME, Retry.IF_NOT_STARTED, this::prepare);
       cluster.freeLater(folder.owner());
-      return new Result(Objects.requireNonNull(result), loadNanos, reports);
+      Objects.requireNonNull(result).expect(reports);
+      return new Result(result.rows(), loadNanos, reports);
     } catch (RuntimeException e) {
       discardResult();
       cluster.free(folder.owner());
@@ -70,23 +71,17 @@ final class CollectiveRun {
 
   private MergeJob prepare(Layout layout) {
     long start = System.nanoTime();
-    Account<Long> account = load.account(layout, settings);
+    Account<PartitionFolder.Summary> account = load.account(layout, settings);
     loadNanos += System.nanoTime() - start;
     discardResult();
-    result =
-        aggregation
-            .shuffled(input, layout.size())
-            .toJavaRDD()
-            .map(InternalRow::copy)
-            .setName("Lockstep: " + NAME)
-            .persist(Blocks.LEVEL)
-            .rdd();
-    return new MergeJob(folder, account, result.id());
+    result = new RebuiltResult(aggregation, input, layout.size());
+    return new MergeJob(
+        folder, account, result.rows().setName("Lockstep: " + NAME).persist(Blocks.LEVEL).id());
   }
 
   private void discardResult() {
     if (result != null && !input.context().isStopped()) {
-      Blocks.drop(result);
+      Blocks.drop(result.rows());
     }
   }
 }

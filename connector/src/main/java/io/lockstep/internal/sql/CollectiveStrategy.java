@@ -22,6 +22,7 @@ import org.apache.spark.sql.catalyst.expressions.aggregate.Max;
 import org.apache.spark.sql.catalyst.expressions.aggregate.Min;
 import org.apache.spark.sql.catalyst.expressions.aggregate.Sum;
 import org.apache.spark.sql.catalyst.plans.logical.Aggregate;
+import org.apache.spark.sql.catalyst.plans.logical.CollectMetrics;
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan;
 import org.apache.spark.sql.catalyst.plans.logical.Window;
 import org.apache.spark.sql.execution.SparkPlan;
@@ -100,6 +101,10 @@ public final class CollectiveStrategy extends SparkStrategy {
           && !SCALARS.contains(aggregate.aggregateFunction().getClass())) {
         return Optional.of("only Spark can run " + aggregate.aggregateFunction().prettyName());
       }
+    }
+    if (plan.exists(each -> each instanceof CollectMetrics && !each.deterministic())) {
+      // After a fallback, the metrics would describe rows other than those in the result.
+      return Optional.of("it observes rows that may differ when read again");
     }
     // The sources, because Spark's estimates above them take every array to have one element.
     BigInteger bytes =

@@ -14,6 +14,9 @@ final class Group {
   final InternalRow scalars;
   final Fold[] folds;
 
+  /** The sum of its rows' {@linkplain RowChecksum checksums}. */
+  long checksum;
+
   Group(UnsafeRow key, InternalRow scalars, Fold[] folds) {
     this.key = key;
     this.scalars = scalars;

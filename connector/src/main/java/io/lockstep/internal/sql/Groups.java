@@ -50,12 +50,14 @@ final class Groups {
 
   /** The other must not be used again. */
   void merge(Group group, Group other) {
+    group.checksum += other.checksum;
     scalars.merge(group.scalars, other.scalars);
     for (int f = 0; f < group.folds.length; f++) group.folds[f].merge(other.folds[f]);
   }
 
   int outlineBytes(Group group) {
     return 2 * Integer.BYTES
+        + Long.BYTES
         + group.key.getSizeInBytes()
         + scalars.save(group.scalars).getSizeInBytes()
         + group.folds.length * Fold.SHAPE_BYTES;
@@ -63,12 +65,14 @@ final class Groups {
 
   void writeOutline(Group group, ByteBuffer out) {
     write(group.key, out);
+    out.putLong(group.checksum);
     write(scalars.save(group.scalars), out);
     for (Fold fold : group.folds) fold.writeShape(out);
   }
 
   Group readOutline(ByteBuffer in) {
     Group group = start(read(aggregation.keys().size(), in));
+    group.checksum = in.getLong();
     scalars.restore(group.scalars, read(group.scalars.numFields(), in));
     for (Fold fold : group.folds) fold.readShape(in);
     return group;

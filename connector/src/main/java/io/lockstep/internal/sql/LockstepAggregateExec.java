@@ -4,6 +4,7 @@ import io.lockstep.barrier.internal.settings.Settings;
 import io.lockstep.barrier.internal.spark.Scala;
 import io.lockstep.core.LockstepException;
 import io.lockstep.internal.catalyst.CachedRows;
+import io.lockstep.internal.catalyst.CountedOnce;
 import io.lockstep.internal.catalyst.PlanNode;
 import java.time.Duration;
 import java.util.List;
@@ -64,9 +65,10 @@ public final class LockstepAggregateExec extends PlanNode {
             Scala.copy(child.output()),
             Scala.copy(keys),
             Scala.copy(aggregates),
-            Scala.copy(results));
+            Scala.copy(results),
+            child.deterministic());
     Settings settings = new Settings(Scala.map(conf().getAllConfs())).forSql();
-    RDD<InternalRow> input = child.execute();
+    RDD<InternalRow> input = new CountedOnce<>(child.execute());
     // Each task allocates and merges its own groups, so fewer tasks are faster. With keys they
     // would also take more memory, because a longer task meets more groups.
     var inPlace = keys.isEmpty() ? CachedRows.coalesced(child) : CachedRows.of(child);

@@ -14,12 +14,13 @@ import java.util.Set;
 import java.util.function.ToIntFunction;
 
 /** The barrier stage: merges the ranks' groups, and stores each rank's share of the result RDD. */
-record MergeJob(PartitionFolder folder, Account<Long> account, int resultRdd)
+record MergeJob(PartitionFolder folder, Account<PartitionFolder.Summary> account, int resultRdd)
     implements RankJob<MergeJob.Report> {
   /** Up to this many groups, counted on each rank that has one, the reduction is dense. */
   private static final int FEW_GROUPS = 1024;
 
-  record Report(long rows, long groups, long bytesSent, long nanos) implements Serializable {}
+  record Report(long rows, long groups, long bytesSent, long nanos, long checksum)
+      implements Serializable {}
 
   @Override
   public Report run(Rank rank, Communicator comm) {
@@ -30,7 +31,9 @@ record MergeJob(PartitionFolder folder, Account<Long> account, int resultRdd)
         var union = new GroupTable(aggregation, settings)) {
       Set<Integer> partitions = account.heldBy(rank, Holding.class).keySet();
       long rows =
-          partitions.stream().mapToLong(each -> account.receipts().get(each).summary()).sum();
+          partitions.stream()
+              .mapToLong(each -> account.receipts().get(each).summary().rows())
+              .sum();
       GroupTable table = held.seal(partitions);
       boolean global = aggregation.keys().isEmpty();
       if (global) {
@@ -50,7 +53,8 @@ record MergeJob(PartitionFolder folder, Account<Long> account, int resultRdd)
       } else {
         sent = OwnerExchange.run(comm, groups, table);
       }
-      var report = new Report(rows, table.all().size(), sent, System.nanoTime() - start);
+      long checksum = table.all().stream().mapToLong(group -> group.checksum).sum();
+      var report = new Report(rows, table.all().size(), sent, System.nanoTime() - start, checksum);
       if (!global || comm.rank() == 0) {
         Blocks.put(resultRdd, comm.rank(), table.drain().map(groups.finisher()).iterator());
       }

@@ -5,7 +5,9 @@ import io.lockstep.barrier.internal.executor.Rank;
 import io.lockstep.barrier.internal.settings.Settings;
 import io.lockstep.barrier.internal.spark.Scala;
 import io.lockstep.core.LockstepException;
+import io.lockstep.core.MemoryLimitException;
 import io.lockstep.internal.sql.fold.Fold;
+import java.io.Serializable;
 import java.util.Iterator;
 import java.util.List;
 import java.util.function.Function;
@@ -22,18 +24,27 @@ import org.jspecify.annotations.Nullable;
 
 /** The load task: folds a partition's rows into groups as it reads them, and counts them. */
 record PartitionFolder(Aggregation aggregation, Settings settings, long owner)
-    implements Loader<InternalRow, Long> {
+    implements Loader<InternalRow, PartitionFolder.Summary> {
+  /** A partition that is read again after a loss must give the same, or Spark's plan takes over. */
+  record Summary(long rows, long checksum) implements Serializable {}
+
   /** Gets one aggregate's vector out of a row; null if the row has none or is filtered out. */
   private interface Input extends Function<InternalRow, @Nullable Object> {}
 
   @Override
-  public Part<Long> load(Iterator<InternalRow> rows, Rank rank) {
+  public Part<Summary> load(Iterator<InternalRow> rows, Rank rank) {
     var groups = new Groups(aggregation);
     try (var table = new GroupTable(aggregation, settings)) {
       long count = fold(rows, groups, table);
+      var summary =
+          new Summary(count, table.all().stream().mapToLong(group -> group.checksum).sum());
       RankGroups.on(rank, owner, aggregation, settings)
           .add(TaskContext.getPartitionId(), table, groups);
-      return new Part<>(() -> {}, count);
+      return new Part<>(() -> {}, summary);
+    } catch (MemoryLimitException e) {
+      // Spark counts this task's accumulators, so they must cover the whole partition.
+      rows.forEachRemaining(row -> {});
+      throw e;
     } catch (IllegalArgumentException e) {
       if (groups.calls.stream().anyMatch(call -> call.dialect() == Dialect.SPARK)) {
         throw new LockstepException(
@@ -49,6 +60,7 @@ record PartitionFolder(Aggregation aggregation, Settings settings, long owner)
     for (int f = 0; f < inputs.length; f++) {
       inputs[f] = filtered(input(groups.calls.get(f).input()), f);
     }
+    var checksum = new RowChecksum(aggregation);
     long count = 0;
     for (Group group = null; rows.hasNext(); count++) {
       InternalRow row = rows.next();
@@ -57,6 +69,7 @@ record PartitionFolder(Aggregation aggregation, Settings settings, long owner)
         Group found = table.find(key);
         group = found != null ? found : table.merge(groups.start(key.copy()), groups);
       }
+      group.checksum += checksum.of(row);
       groups.scalars.add(group.scalars, row);
       for (int f = 0; f < inputs.length; f++) {
         Object vector = inputs[f].apply(row);

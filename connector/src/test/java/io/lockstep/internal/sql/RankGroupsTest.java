@@ -13,7 +13,7 @@ import org.junit.jupiter.api.Test;
 
 class RankGroupsTest {
   private final Aggregation aggregation =
-      new Aggregation(List.of(), List.of(), List.of(), List.of());
+      new Aggregation(List.of(), List.of(), List.of(), List.of(), true);
   private final Groups groups = new Groups(aggregation);
 
   @Test
