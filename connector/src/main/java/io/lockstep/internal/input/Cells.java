@@ -5,6 +5,7 @@ import io.lockstep.core.LockstepException;
 import java.io.Serializable;
 import java.util.List;
 import java.util.regex.Pattern;
+import org.apache.commons.lang3.StringUtils;
 import org.jspecify.annotations.Nullable;
 
 /** What the text of a cell means: no value, a number in the user's notation, or a word. */
@@ -56,8 +57,14 @@ final class Cells implements Serializable {
         options.decimal, thousands, options.nullValues.stream().map(String::strip).toList());
   }
 
+  /** Whether the user has said that this text means no value, in any column. */
+  boolean isNullValue(String cell) {
+    return nullValues.contains(cell);
+  }
+
+  /** Whether a cell holds no value, where a number is expected. */
   boolean isMissing(String cell) {
-    if (cell.isEmpty() || nullValues.contains(cell)) {
+    if (cell.isEmpty() || isNullValue(cell)) {
       return true;
     }
     char first = cell.charAt(0);
@@ -89,6 +96,25 @@ final class Cells implements Serializable {
 
   boolean isNumber(String cell) {
     return !Double.isNaN(number(cell));
+  }
+
+  /** The numbers in a cell such as {@code [1.5, null, 2]}; null if it holds anything else. */
+  @Nullable Double @Nullable [] array(String cell) {
+    if (!cell.startsWith("[") || !cell.endsWith("]")) {
+      return null;
+    }
+    String[] elements = StringUtils.split(cell.substring(1, cell.length() - 1), ", \t\n");
+    @Nullable Double[] numbers = new Double[elements.length];
+    for (int i = 0; i < numbers.length; i++) {
+      if (!isMissing(elements[i])) {
+        double number = number(elements[i]);
+        if (Double.isNaN(number)) {
+          return null;
+        }
+        numbers[i] = number;
+      }
+    }
+    return numbers;
   }
 
   /**

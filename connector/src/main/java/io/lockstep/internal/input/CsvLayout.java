@@ -11,14 +11,18 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Supplier;
 import java.util.function.ToIntFunction;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
+import org.apache.commons.lang3.StringUtils;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
 import org.jspecify.annotations.Nullable;
 
 /** Delimited text: its delimiter, the title above it, its header and its width. */
 final class CsvLayout implements Layout {
-  static final int MAX_COLUMNS = 20_480;
+  private static final int MAX_COLUMNS = 20_480;
   private static final long serialVersionUID = 1L;
   private static final char[] DELIMITERS = {',', ';', '\t', '|'};
   private static final Pattern TOTAL = Pattern.compile("(?i)(grand |sub)?totals?:?");
@@ -102,7 +106,10 @@ final class CsvLayout implements Layout {
    * Takes univocity's guess, unless a title or decimal commas misled it and another fits better.
    */
   private static char detect(Head head, int skip, Format format) {
-    CsvParserSettings settings = CsvSplitter.settings();
+    CsvParserSettings settings = new CsvParserSettings();
+    settings.getFormat().setLineSeparator("\n");
+    settings.setCommentProcessingEnabled(false);
+    settings.setReadInputOnSeparateThread(false);
     settings.setDelimiterDetectionEnabled(true, DELIMITERS);
     CsvParser parser = new CsvParser(settings);
     parser.beginParsing(
@@ -159,7 +166,7 @@ final class CsvLayout implements Layout {
   }
 
   private void requireNames(Sampled first, Cells cells) {
-    for (String cell : first.cells()) {
+    for (String cell : StringUtils.stripAll(first.cells())) {
       if (cells.isNumber(cell) || !Cells.readings(cell).isEmpty()) {
         throw new LockstepException(
             ("%s, line %d: %s is a number, where column names were expected. Pass --no-header if"
@@ -173,8 +180,19 @@ final class CsvLayout implements Layout {
   @Override
   public List<String> names() {
     return IntStream.range(0, width)
-        .mapToObj(i -> header == null || header[i].isEmpty() ? InputColumn.fieldAt(i) : header[i])
+        .mapToObj(i -> header == null ? InputColumn.fieldAt(i) : header[i].strip())
         .toList();
+  }
+
+  @Override
+  public boolean hasNulls() {
+    return false;
+  }
+
+  @Override
+  public Original original(Supplier<Dataset<Row>> rows, List<InputColumn> columns, Cells cells) {
+    List<String> names = header == null ? names() : List.of(header).subList(0, width);
+    return new CsvOriginal(rows, new CsvOriginal.Cutter(delimiter, width, cells), names, columns);
   }
 
   @Override
@@ -208,7 +226,7 @@ final class CsvLayout implements Layout {
 
   private String @Nullable [] next(CsvSplitter splitter, Lines lines) {
     String[] record = splitter.next();
-    while (record != null && isTotal(record[0])) {
+    while (record != null && isTotal(record[0].strip())) {
       if (totalRows == null) {
         throw lines.error(
             ("%s looks like a row of totals, which would count the data twice. Pass --total-rows"

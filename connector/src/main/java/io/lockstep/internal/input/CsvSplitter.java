@@ -1,20 +1,20 @@
 package io.lockstep.internal.input;
 
-import com.univocity.parsers.csv.CsvParser;
-import com.univocity.parsers.csv.CsvParserSettings;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
-/** Cuts lines into trimmed cells, joining the lines that a quoted cell spans. */
+/**
+ * Cuts lines into cells, trimmed outside their quotes, joining the lines that a quoted cell spans.
+ */
 final class CsvSplitter {
   private static final int MAX_RECORD_CHARS = 8 << 20;
 
   private final Lines lines;
   private final char delimiter;
   private final boolean cutShort;
-  private final List<String> cells = new ArrayList<>();
-  private @Nullable CsvParser parser;
+
   private boolean joinedLines;
 
   /** With {@code cutShort}, the lines are a sample, which may end inside quotes. */
@@ -27,7 +27,7 @@ final class CsvSplitter {
   /** The next record with something in it, or null at the end. */
   String @Nullable [] next() {
     for (String line = lines.next(); line != null; line = lines.next()) {
-      String[] record = line.indexOf('"') < 0 ? plain(line) : quoted(line);
+      String[] record = cut(line.indexOf('"') < 0 ? line : whole(line), delimiter, String::strip);
       if (used(record) > 0) {
         return record;
       }
@@ -40,35 +40,46 @@ final class CsvSplitter {
     return joinedLines;
   }
 
-  /** The number of cells up to the last one that is not empty. */
+  /** The number of cells up to the last one that is not blank. */
   static int used(String[] record) {
     int used = record.length;
-    while (used > 0 && record[used - 1].isEmpty()) {
+    while (used > 0 && record[used - 1].isBlank()) {
       used--;
     }
     return used;
   }
 
-  private String[] plain(String line) {
-    cells.clear();
-    int start = 0;
-    for (int i = 0; i <= line.length(); i++) {
-      if (i == line.length() || line.charAt(i) == delimiter) {
-        cells.add(line.substring(start, i).strip());
-        start = i + 1;
+  /** The cells of a whole record. Those with no quotes around them pass through {@code bare}. */
+  static String[] cut(String text, char delimiter, UnaryOperator<String> bare) {
+    List<String> cells = new ArrayList<>();
+    for (int start = 0, end; start <= text.length(); start = end + 1) {
+      int open = start;
+      while (open < text.length() && text.charAt(open) <= ' ' && text.charAt(open) != delimiter) {
+        open++;
       }
+      int close = text.startsWith("\"", open) ? text.indexOf('"', open + 1) : -1;
+      while (close >= 0 && text.startsWith("\"\"", close)) {
+        close = text.indexOf('"', close + 2);
+      }
+      end = text.indexOf(delimiter, Math.max(start, close));
+      end = end < 0 ? text.length() : end;
+      cells.add(
+          close >= 0 && text.substring(close + 1, end).isBlank()
+              ? text.substring(open + 1, close).replace("\"\"", "\"")
+              : bare.apply(text.substring(start, end)));
     }
     return cells.toArray(new String[0]);
   }
 
-  private String[] quoted(String first) {
+  /** The record that begins on this line; empty if a sample ends within it. */
+  private String whole(String first) {
     StringBuilder text = new StringBuilder(first);
     boolean open = endsInQuotes(first, false);
     while (open) {
       joinedLines = true;
       String line = lines.continuation();
       if (line == null && cutShort) {
-        return new String[0];
+        return "";
       }
       if (line == null || text.length() > MAX_RECORD_CHARS) {
         throw unclosed();
@@ -76,16 +87,8 @@ final class CsvSplitter {
       text.append('\n').append(line);
       open = endsInQuotes(line, true);
     }
-    if (parser == null) {
-      CsvParserSettings settings = settings();
-      settings.getFormat().setDelimiter(delimiter);
-      parser = new CsvParser(settings);
-    }
-    String[] record = parser.parseLine(text.toString());
-    for (int i = 0; i < record.length; i++) {
-      record[i] = record[i] == null ? "" : record[i].strip();
-    }
-    return record;
+    lines.joined(text.toString());
+    return lines.record();
   }
 
   /** A quote opens only at the start of a cell, so that 5" stays text. */
@@ -117,15 +120,5 @@ final class CsvSplitter {
 
   private RuntimeException unclosed() {
     return lines.error("a quote opens and is not closed. Close it, or double it inside quotes.");
-  }
-
-  static CsvParserSettings settings() {
-    CsvParserSettings settings = new CsvParserSettings();
-    settings.getFormat().setLineSeparator("\n");
-    settings.setCommentProcessingEnabled(false);
-    settings.setReadInputOnSeparateThread(false);
-    settings.setMaxCharsPerColumn(-1);
-    settings.setMaxColumns(CsvLayout.MAX_COLUMNS);
-    return settings;
   }
 }

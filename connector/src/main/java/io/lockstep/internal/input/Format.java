@@ -4,8 +4,8 @@ import io.lockstep.core.LockstepException;
 import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
-/** The kinds of file that can be read. */
-enum Format {
+/** The kinds of file that can be read and written. */
+public enum Format {
   CSV,
   TSV,
   JSONL,

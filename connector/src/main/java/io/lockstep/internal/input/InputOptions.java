@@ -12,7 +12,7 @@ public final class InputOptions {
       names = "--columns",
       split = ",",
       paramLabel = "NAME",
-      description = "Use only these numeric columns, in this order.")
+      description = "Use only these columns, in this order.")
   List<String> columns = new ArrayList<>();
 
   @Option(
@@ -61,7 +61,8 @@ public final class InputOptions {
   @Option(
       names = "--null-value",
       paramLabel = "TEXT",
-      description = "One more text that means no value, beside NA, N/A, null and NaN. Repeatable.")
+      description =
+          "A text that means no value, as NA, N/A, null and NaN do among numbers. Repeatable.")
   List<String> nullValues = new ArrayList<>();
 
   @Option(
@@ -90,6 +91,8 @@ public final class InputOptions {
       description = "A JSON key that the first lines lack. Repeatable.")
   List<String> addedKeys = new ArrayList<>();
 
+  boolean takesArrays;
+
   /** The defaults. */
   public InputOptions() {}
 
@@ -99,5 +102,10 @@ public final class InputOptions {
    */
   public void exclude(String name) {
     exclude.add(name);
+  }
+
+  /** Has a column of arrays of numbers used, alone, in place of the plain numeric columns. */
+  public void takeArrays() {
+    takesArrays = true;
   }
 }

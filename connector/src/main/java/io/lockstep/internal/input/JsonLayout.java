@@ -9,11 +9,13 @@ import com.fasterxml.jackson.databind.json.JsonMapper;
 import io.lockstep.core.LockstepException;
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.BiConsumer;
+import java.util.function.Supplier;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
 import org.jspecify.annotations.Nullable;
 
 /** JSON Lines: one object on each line, and one column for each key in the head. */
@@ -37,7 +39,7 @@ final class JsonLayout implements Layout {
     Lines lines = head.lines();
     boolean more = lines.skip(skipLines);
     while (more) {
-      more = readObject(lines, (key, value) -> indexes.putIfAbsent(key, indexes.size()));
+      more = readObject(lines, (key, value) -> indexes.putIfAbsent(key.strip(), indexes.size()));
     }
     options.addedKeys.forEach(key -> indexes.putIfAbsent(key.strip(), indexes.size()));
     if (indexes.isEmpty()) {
@@ -48,6 +50,16 @@ final class JsonLayout implements Layout {
   @Override
   public List<String> names() {
     return List.copyOf(indexes.keySet());
+  }
+
+  @Override
+  public boolean hasNulls() {
+    return true;
+  }
+
+  @Override
+  public Original original(Supplier<Dataset<Row>> rows, List<InputColumn> columns, Cells unused) {
+    return new JsonOriginal(rows);
   }
 
   @Override
@@ -65,15 +77,14 @@ final class JsonLayout implements Layout {
     return () -> next(lines);
   }
 
-  private String @Nullable [] next(Lines lines) {
-    String[] record = new String[indexes.size()];
-    Arrays.fill(record, "");
-    BiConsumer<String, String> store =
+  private @Nullable String @Nullable [] next(Lines lines) {
+    @Nullable String[] record = new String[indexes.size()];
+    BiConsumer<String, @Nullable String> store =
         (key, value) -> {
-          Integer index = indexes.get(key);
+          Integer index = indexes.get(key.strip());
           if (index != null) {
             record[index] = value;
-          } else if (needsEveryNumber && cells.isNumber(value)) {
+          } else if (needsEveryNumber && value != null && cells.isNumber(value.strip())) {
             throw lines.error(
                 ("the key %1$s holds a number, but is not in the first lines. Pass --add-key %1$s,"
                         + " or choose the keys with --columns.")
@@ -83,8 +94,15 @@ final class JsonLayout implements Layout {
     return readObject(lines, store) ? record : null;
   }
 
-  /** Hands over the next object's keys and values as text; false at the end. */
-  private static boolean readObject(Lines lines, BiConsumer<String, String> entries) {
+  /** The keys and values of a line that has been read before. */
+  static Map<String, @Nullable String> entries(String line) {
+    Map<String, @Nullable String> entries = new LinkedHashMap<>();
+    readObject(new Lines("", List.of(line).iterator(), false), entries::put);
+    return entries;
+  }
+
+  /** Hands over the next object's keys, and its values as they are written; false at the end. */
+  private static boolean readObject(Lines lines, BiConsumer<String, @Nullable String> entries) {
     String line = lines.next();
     while (line != null && line.isBlank()) {
       line = lines.next();
@@ -92,16 +110,18 @@ final class JsonLayout implements Layout {
     if (line == null) {
       return false;
     }
-    try (JsonParser parser = JSON.createParser(line)) {
+    try (JsonParser parser = JSON.createParser(line.toCharArray())) {
       if (parser.nextToken() != JsonToken.START_OBJECT) {
         throw notAnObject(lines, line);
       }
       for (String key = parser.nextFieldName(); key != null; key = parser.nextFieldName()) {
-        String value =
-            parser.nextToken().isStructStart()
-                ? parser.readValueAsTree().toString()
-                : parser.getValueAsString("");
-        entries.accept(key.strip(), value.strip());
+        if (parser.nextToken().isStructStart()) {
+          int start = (int) parser.currentLocation().getCharOffset() - 1;
+          int end = (int) parser.skipChildren().currentLocation().getCharOffset();
+          entries.accept(key, line.substring(start, end));
+        } else {
+          entries.accept(key, parser.getValueAsString());
+        }
       }
       if (parser.nextToken() != null) {
         throw notAnObject(lines, line);

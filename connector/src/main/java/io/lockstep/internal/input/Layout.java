@@ -2,12 +2,21 @@ package io.lockstep.internal.input;
 
 import java.io.Serializable;
 import java.util.List;
+import java.util.function.Supplier;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
 import org.jspecify.annotations.Nullable;
 
 /** How the lines of a text format become cells. The driver learns it, and the tasks apply it. */
 interface Layout extends Serializable {
-  /** The names of the columns. */
+  /** The names of the columns, trimmed; empty for one that has none. */
   List<String> names();
+
+  /** Whether the format tells an empty text from no value. */
+  boolean hasNulls();
+
+  /** The way back from the texts of records to their cells. */
+  Original original(Supplier<Dataset<Row>> rows, List<InputColumn> columns, Cells cells);
 
   /** The records of a file, from its first line; {@code cutShort} if only a head is given. */
   Records fromStart(Lines lines, boolean cutShort);
@@ -20,7 +29,7 @@ interface Layout extends Serializable {
 
   /** A stream of records. */
   interface Records {
-    /** One trimmed cell for each column, empty where there is none; null at the end. */
-    String @Nullable [] next();
+    /** A cell for each column; null at the end. Only a format with nulls has null cells. */
+    @Nullable String @Nullable [] next();
   }
 }

@@ -2,6 +2,7 @@ package io.lockstep.internal.input;
 
 import io.lockstep.core.LockstepException;
 import java.util.Iterator;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** The lines of a file or of one split of it, numbered from 1 so that errors can name them. */
@@ -11,6 +12,7 @@ final class Lines {
   private final boolean assumedUtf8;
   private long count;
   private long recordStart;
+  private @Nullable String record;
 
   Lines(String file, Iterator<String> source, boolean assumedUtf8) {
     this.file = file;
@@ -21,7 +23,18 @@ final class Lines {
   /** The next line, as the start of a record; null at the end. */
   @Nullable String next() {
     recordStart = count + 1;
-    return continuation();
+    record = continuation();
+    return record;
+  }
+
+  /** The text of the current record. */
+  String record() {
+    return Objects.requireNonNull(record);
+  }
+
+  /** Notes the whole text of a record that spans lines. */
+  void joined(String text) {
+    record = text;
   }
 
   /** The next line, as a part of the current record; null at the end. */

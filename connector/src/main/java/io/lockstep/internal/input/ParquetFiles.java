@@ -3,16 +3,24 @@ package io.lockstep.internal.input;
 import static org.apache.spark.sql.functions.col;
 import static org.apache.spark.sql.functions.lit;
 import static org.apache.spark.sql.functions.nanvl;
+import static org.apache.spark.sql.functions.struct;
+import static org.apache.spark.sql.functions.when;
 
 import io.lockstep.core.LockstepException;
 import java.util.Arrays;
 import java.util.List;
+import java.util.stream.IntStream;
+import org.apache.commons.lang3.ArrayUtils;
 import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.Path;
+import org.apache.spark.ml.linalg.SQLDataTypes;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
+import org.apache.spark.sql.functions;
+import org.apache.spark.sql.types.ArrayType;
+import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.NumericType;
 import org.apache.spark.sql.types.StructField;
@@ -26,7 +34,10 @@ final class ParquetFiles {
     Dataset<Row> stored = open(spark, root, files);
     StructField[] fields = stored.schema().fields();
     Selection selection =
-        new Selection(Arrays.stream(fields).map(field -> field.name().strip()).toList(), options);
+        new Selection(
+            Arrays.stream(fields).map(field -> field.name().strip()).toList(),
+            options,
+            i -> isArray(fields[i].dataType()));
     List<InputColumn> columns =
         selection.columns(
             i -> {
@@ -41,11 +52,24 @@ final class ParquetFiles {
               }
               return type;
             });
-    Dataset<Row> rows =
-        stored
-            .toDF(columns.stream().map(InputColumn::field).toArray(String[]::new))
-            .select(columns.stream().map(ParquetFiles::value).toArray(Column[]::new));
-    return selection.table(rows, columns);
+    String[] own = columns.stream().map(InputColumn::field).toArray(String[]::new);
+    Dataset<Row> renamed = stored.toDF(own);
+    Column[] values =
+        IntStream.range(0, own.length)
+            .mapToObj(i -> value(columns.get(i), fields[i].dataType()))
+            .toArray(Column[]::new);
+    Column whole = struct(Arrays.stream(own).map(functions::col).toArray(Column[]::new));
+    return selection.table(
+        renamed.select(values),
+        columns,
+        new ParquetOriginal(
+            () -> renamed.select(ArrayUtils.add(values, whole.as(Original.FIELD))),
+            List.of(stored.columns())));
+  }
+
+  private static boolean isArray(DataType type) {
+    return type.equals(SQLDataTypes.VectorType())
+        || (type instanceof ArrayType array && array.elementType() instanceof NumericType);
   }
 
   private static Dataset<Row> open(SparkSession spark, Path root, List<FileStatus> files) {
@@ -67,10 +91,25 @@ final class ParquetFiles {
     }
   }
 
-  private static Column value(InputColumn column) {
+  private static Column value(InputColumn column, DataType type) {
     Column cell = col(column.field());
-    return column.isNumeric()
-        ? nanvl(cell.cast(DataTypes.DoubleType), lit(null)).as(column.field())
-        : cell;
+    if (!column.isNumeric()) {
+      return cell;
+    }
+    if (type instanceof ArrayType array) {
+      return array.elementType().equals(DataTypes.FloatType)
+          ? cell
+          : cell.cast("array<double>").as(column.field());
+    }
+    return (type instanceof NumericType
+            ? nanvl(cell.cast(DataTypes.DoubleType), lit(null))
+            : elements(cell))
+        .as(column.field());
+  }
+
+  /** An {@code ml.linalg.Vector} as an array. Spark's function refuses a null. */
+  static Column elements(Column vector) {
+    return when(
+        vector.isNotNull(), org.apache.spark.ml.functions.vector_to_array(vector, "float64"));
   }
 }

@@ -2,9 +2,9 @@ package io.lockstep.internal.input;
 
 import io.lockstep.core.LockstepException;
 import java.io.Serializable;
-import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Objects;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.RowFactory;
 import org.jspecify.annotations.Nullable;
@@ -16,8 +16,19 @@ final class RowParser implements Serializable {
   private final Cells cells;
   private final String[] names;
   private final boolean[] numeric;
+  private final boolean arrays;
+  private final boolean hasNulls;
+  private final boolean keepsRecords;
 
-  RowParser(Cells cells, List<InputColumn> columns) {
+  /**
+   * @param arrays whether the numeric columns hold arrays
+   * @param keepsRecords whether each row ends with the text of its record
+   */
+  RowParser(
+      Cells cells, Layout layout, List<InputColumn> columns, boolean arrays, boolean keepsRecords) {
+    this.arrays = arrays;
+    this.keepsRecords = keepsRecords;
+    hasNulls = layout.hasNulls();
     this.cells = cells;
     names = columns.stream().map(InputColumn::name).toArray(String[]::new);
     numeric = new boolean[names.length];
@@ -30,18 +41,14 @@ final class RowParser implements Serializable {
    * Why a column is not numeric, or empty if it is. A column counts as numeric if at least half of
    * its values look like numbers in any notation, so that the rest are reported by {@link #parse}.
    */
-  static String reasonToSkip(Cells cells, List<String[]> sample, int column, boolean complete) {
-    int values = 0;
-    List<String> words = new ArrayList<>();
-    for (String[] record : sample) {
-      String cell = record[column];
-      if (!cells.isMissing(cell)) {
-        values++;
-        if (!cells.isNumber(cell) && Cells.readings(cell).isEmpty()) {
-          words.add(cell);
-        }
-      }
-    }
+  static String reasonToSkip(
+      Cells cells, List<@Nullable String[]> sample, int column, boolean complete) {
+    List<String> present = values(cells, sample, column);
+    int values = present.size();
+    List<String> words =
+        present.stream()
+            .filter(cell -> !cells.isNumber(cell) && Cells.readings(cell).isEmpty())
+            .toList();
     if (values == 0 && complete && !sample.isEmpty()) {
       return "no values";
     }
@@ -53,22 +60,57 @@ final class RowParser implements Serializable {
         + Cells.show(words.get(0));
   }
 
-  Row parse(String[] record, Lines lines) {
-    @Nullable Object[] values = new Object[record.length];
+  /** Whether at least half of a column's values are arrays of numbers, and not all are empty. */
+  static boolean holdsArrays(Cells cells, List<@Nullable String[]> sample, int column) {
+    List<String> present = values(cells, sample, column);
+    List<Integer> lengths =
+        present.stream()
+            .map(cells::array)
+            .filter(Objects::nonNull)
+            .map(array -> array.length)
+            .toList();
+    return 2 * lengths.size() >= present.size() && lengths.stream().anyMatch(length -> length > 0);
+  }
+
+  private static List<String> values(Cells cells, List<@Nullable String[]> sample, int column) {
+    return sample.stream()
+        .map(record -> trimmed(record[column]))
+        .filter(cell -> !cells.isMissing(cell))
+        .toList();
+  }
+
+  private static String trimmed(@Nullable String cell) {
+    return cell == null ? "" : cell.strip();
+  }
+
+  Row parse(@Nullable String[] record, Lines lines) {
+    @Nullable Object[] values = new Object[record.length + (keepsRecords ? 1 : 0)];
     for (int i = 0; i < record.length; i++) {
-      String cell = record[i];
-      if (cells.isMissing(cell)) {
-        continue;
-      }
-      if (numeric[i]) {
+      String cell = trimmed(record[i]);
+      if (!numeric[i]) {
+        // Among words, NA is one too: Namibia, or North America.
+        boolean none = cells.isNullValue(cell) || (!hasNulls && "".equals(record[i]));
+        values[i] = none ? null : record[i];
+      } else if (cells.isMissing(cell)) {
+        values[i] = null;
+      } else if (arrays) {
+        values[i] = cells.array(cell);
+        if (values[i] == null) {
+          throw lines.error(
+              "%1$s in column %2$s is not an array of numbers. Correct it, or pass --exclude %2$s to leave the column out."
+                  .formatted(Cells.show(cell), Cells.show(names[i])));
+        }
+      } else {
         double number = cells.number(cell);
         if (Double.isNaN(number)) {
-          throw notANumber(record, i, lines);
+          throw notANumber(
+              Arrays.stream(record).map(RowParser::trimmed).toArray(String[]::new), i, lines);
         }
         values[i] = number;
-      } else {
-        values[i] = cell;
       }
+    }
+    if (keepsRecords) {
+      values[record.length] = lines.record();
     }
     return RowFactory.create(values);
   }

@@ -13,17 +13,21 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
+import java.util.function.Function;
+import java.util.function.Supplier;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.Path;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
 import org.apache.spark.util.SerializableConfiguration;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Plans the reading of CSV, TSV and JSON Lines. Spark's text reader splits and decompresses the
@@ -52,25 +56,28 @@ final class TextFiles {
             ? new JsonLayout(head, cells, options)
             : new CsvLayout(head, format, cells, options);
 
-    List<String[]> sample = new ArrayList<>();
+    List<@Nullable String[]> sample = new ArrayList<>();
     Layout.Records records = layout.fromStart(head.lines(), !head.complete());
-    for (String[] record = records.next(); record != null; record = records.next()) {
+    for (var record = records.next(); record != null; record = records.next()) {
       sample.add(record);
     }
     boolean complete = head.complete() && files.size() == 1;
-    Selection selection = new Selection(layout.names(), options);
+    Selection selection =
+        new Selection(layout.names(), options, i -> RowParser.holdsArrays(cells, sample, i));
     List<InputColumn> columns =
         selection.columns(
             i -> selection.demands(i) ? "" : RowParser.reasonToSkip(cells, sample, i, complete));
 
+    var shared =
+        JavaSparkContext.fromSparkContext(spark.sparkContext())
+            .broadcast(new SerializableConfiguration(conf));
+    boolean arrays = selection.usesArrays();
+    Function<RowParser, TextScan> scanner =
+        parser -> new TextScan(layout, parser, charset.name(), head.assumedUtf8(), shared);
     TextScan scan =
-        new TextScan(
-            layout,
-            new RowParser(cells, columns),
-            charset.name(),
-            head.assumedUtf8(),
-            JavaSparkContext.fromSparkContext(spark.sparkContext())
-                .broadcast(new SerializableConfiguration(conf)));
+        scanner.apply(new RowParser(cells, layout, columns, arrays, /* keepsRecords= */ false));
+    TextScan keeping =
+        scanner.apply(new RowParser(cells, layout, columns, arrays, /* keepsRecords= */ true));
     scan.check(head.lines(), !head.complete());
     boolean split =
         !options.multiline
@@ -79,8 +86,17 @@ final class TextFiles {
             && !InputFiles.isHidden(largest);
     // Not Dataset.mapPartitions: it converts a row in one generated method, which for a few dozen
     // columns is too large for the JIT compiler.
-    JavaRDD<Row> rows = split ? inSplits(spark, files, scan) : byFile(spark, files, scan);
-    return selection.table(spark.createDataFrame(rows, schema(columns)), columns);
+    Function<TextScan, JavaRDD<Row>> rows =
+        each -> split ? inSplits(spark, files, each) : byFile(spark, files, each);
+    StructType schema = schema(columns, arrays);
+    Supplier<Dataset<Row>> withRecords =
+        () ->
+            spark.createDataFrame(
+                rows.apply(keeping), schema.add(Original.FIELD, DataTypes.StringType));
+    return selection.table(
+        spark.createDataFrame(rows.apply(scan), schema),
+        columns,
+        layout.original(withRecords, columns, cells));
   }
 
   private static JavaRDD<Row> inSplits(SparkSession spark, List<FileStatus> files, TextScan scan) {
@@ -101,10 +117,11 @@ final class TextFiles {
         .flatMap(scan::file);
   }
 
-  private static StructType schema(List<InputColumn> columns) {
+  private static StructType schema(List<InputColumn> columns, boolean arrays) {
+    var numeric = arrays ? DataTypes.createArrayType(DataTypes.DoubleType) : DataTypes.DoubleType;
     List<StructField> fields = new ArrayList<>();
     for (InputColumn column : columns) {
-      var type = column.isNumeric() ? DataTypes.DoubleType : DataTypes.StringType;
+      var type = column.isNumeric() ? numeric : DataTypes.StringType;
       fields.add(DataTypes.createStructField(column.field(), type, true));
     }
     return DataTypes.createStructType(fields);

@@ -53,7 +53,7 @@ record TextScan(
   /** Throws the first fault in the lines at the start of a file. */
   void check(Lines lines, boolean cutShort) {
     Layout.Records records = layout.fromStart(lines, cutShort);
-    for (String[] record = records.next(); record != null; record = records.next()) {
+    for (var record = records.next(); record != null; record = records.next()) {
       parser.parse(record, lines);
     }
   }
@@ -71,7 +71,7 @@ record TextScan(
               if (records == null) {
                 records = layout.fromStart(lines, false);
               }
-              String[] record = records.next();
+              var record = records.next();
               return record == null ? null : parser.parse(record, lines);
             } catch (UncheckedIOException e) {
               throw InputFiles.unreadable(InputFiles.show(path), e);
@@ -132,7 +132,7 @@ record TextScan(
     @Override
     public @Nullable Row get() {
       try {
-        String[] record = records.next();
+        var record = records.next();
         while (record == null) {
           Row first = peek();
           if (first == null) {

@@ -1,13 +1,7 @@
 package io.lockstep.internal.jobs;
 
 import static java.util.stream.Collectors.joining;
-import static org.apache.spark.sql.functions.array;
-import static org.apache.spark.sql.functions.coalesce;
 import static org.apache.spark.sql.functions.col;
-import static org.apache.spark.sql.functions.exists;
-import static org.apache.spark.sql.functions.lit;
-import static org.apache.spark.sql.functions.not;
-import static org.apache.spark.sql.functions.transform;
 import static org.apache.spark.sql.functions.when;
 
 import com.fasterxml.jackson.databind.ObjectMapper;
@@ -20,7 +14,6 @@ import io.lockstep.core.ReduceOp;
 import io.lockstep.core.internal.util.Deadline;
 import io.lockstep.internal.Session;
 import io.lockstep.internal.TextTable;
-import io.lockstep.internal.input.InputColumn;
 import io.lockstep.internal.input.InputFiles;
 import io.lockstep.internal.input.InputOptions;
 import io.lockstep.internal.input.InputTable;
@@ -31,6 +24,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.spark.ml.clustering.KMeansModel;
 import org.apache.spark.ml.clustering.KMeansSummary;
@@ -49,10 +43,12 @@ import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.Parameters;
 
 /** {@code kmeans FILE -k K}. */
-@Command(name = "kmeans", description = "Cluster the rows by their numeric columns.")
+@Command(
+    name = "kmeans",
+    description = "Cluster the rows by their numeric columns, or by a column of arrays.")
 final class KMeansJob implements Runnable {
   private static final String FIRST_ROWS = "first-rows";
-  private static final String FEATURES = "features";
+
   private static final int MOST_COLUMNS_SHOWN = 12;
   private static final Duration REPORT_TIME = Duration.ofSeconds(5);
 
@@ -99,7 +95,14 @@ final class KMeansJob implements Runnable {
     check(
         List.of("k-means||", "random", FIRST_ROWS).contains(init),
         "--init must be k-means||, random or first-rows");
-    spark.run(Map.of("spark.master", "local[*]"), this::report);
+    input.takeArrays();
+    spark.run(
+        Map.of(
+            "spark.master",
+            "local[*]",
+            "spark.sql.parquet.outputTimestampType",
+            "TIMESTAMP_MICROS"),
+        this::report);
   }
 
   private void check(boolean valid, String rule) {
@@ -112,30 +115,26 @@ final class KMeansJob implements Runnable {
     OutputFile file = output == null ? null : OutputFile.reserve(session.spark(), output);
     session.spark().sparkContext().addSparkListener(new Reporter());
     InputTable table = InputFiles.read(session.spark(), path, input);
-    List<String> names = table.numeric().stream().map(InputColumn::name).toList();
-    if (names.isEmpty()) {
-      throw new LockstepException(
-          "%s has no numeric column to cluster by. If it should, check --delimiter and --decimal."
-              .formatted(path));
-    }
-    Column cells =
-        array(table.numeric().stream().map(column -> col(column.field())).toArray(Column[]::new));
-    Column complete = not(exists(cells, Column::isNull));
-    Dataset<Row> used = skipIncomplete ? table.rows().filter(complete) : table.rows();
-    KMeansModel model = fit(Lockstep.on(session.spark()), filled(used, cells, Double.NaN), names);
+    var choice = new ColumnChoice(table.numeric(), table.skipped());
+    choice.requireAny(path, "cluster by");
+    var features = new Features(table);
+    Dataset<Row> used = skipIncomplete ? table.rows().filter(features.complete()) : table.rows();
+    KMeansModel model = fit(Lockstep.on(session.spark()), used, features);
     if (file != null) {
-      Dataset<Row> predicted = model.transform(filled(table.rows(), cells, 0));
-      file.write(table, predicted, "cluster", when(complete, col(model.getPredictionCol())));
+      Column all = features.forPrediction(model.clusterCenters()[0].size());
+      Dataset<Row> predicted =
+          model.transform(table.original().rows().withColumn(model.getFeaturesCol(), all));
+      file.write(
+          table.original(),
+          predicted,
+          "cluster",
+          when(features.complete(), col(model.getPredictionCol())));
     }
-    return describe(model, names);
+    return describe(model, features, choice);
   }
 
-  private static Dataset<Row> filled(Dataset<Row> rows, Column cells, double ifEmpty) {
-    return rows.withColumn(FEATURES, transform(cells, (Column c) -> coalesce(c, lit(ifEmpty))));
-  }
-
-  private KMeansModel fit(Lockstep lockstep, Dataset<Row> rows, List<String> names) {
-    try (DistributedMatrix matrix = lockstep.matrix(rows, FEATURES)) {
+  private KMeansModel fit(Lockstep lockstep, Dataset<Row> rows, Features features) {
+    try (DistributedMatrix matrix = features.load(lockstep, rows)) {
       if (matrix.rowCount() < k) {
         throw new LockstepException(
             "%s has %,d rows to cluster, and -k is %,d. Ask for no more clusters than rows."
@@ -146,7 +145,7 @@ final class KMeansJob implements Runnable {
         if (!Double.isFinite(sums[c])) {
           throw new LockstepException(
               "Column '%s' has cells that are empty or infinite. Leave it out with --exclude, or rows with empty cells with --skip-incomplete."
-                  .formatted(names.get(c)));
+                  .formatted(features.nameOf(c)));
         }
       }
       var kmeans = new KMeans().setK(k).setMaxIter(maxIter).setTol(0).setSeed(seed);
@@ -173,7 +172,7 @@ final class KMeansJob implements Runnable {
     return new DenseMatrix(count, width, cells.get(0), true);
   }
 
-  private SparkOptions.Report describe(KMeansModel model, List<String> names) {
+  private SparkOptions.Report describe(KMeansModel model, Features features, ColumnChoice choice) {
     KMeansSummary summary = model.summary();
     double[][] centers =
         Arrays.stream(model.clusterCenters()).map(Vector::toArray).toArray(double[][]::new);
@@ -185,10 +184,13 @@ final class KMeansJob implements Runnable {
     json.set("sizes", mapper.valueToTree(sizes));
     json.set("centers", mapper.valueToTree(centers));
     json.put("iterations", summary.numIter()).put("rows", rows);
-    json.set("columns", mapper.valueToTree(names));
+    json.set("columns", mapper.valueToTree(choice.names()));
+    choice.addTo(json);
 
-    int shown = names.size() <= MOST_COLUMNS_SHOWN ? names.size() : 0;
-    var table = new TextTable(cells("cluster", "rows", names.stream().limit(shown)));
+    int shown = centers[0].length <= MOST_COLUMNS_SHOWN ? centers[0].length : 0;
+    var table =
+        new TextTable(
+            cells("cluster", "rows", IntStream.range(0, shown).mapToObj(features::nameOf)));
     for (int c = 0; c < centers.length; c++) {
       Stream<String> center = Arrays.stream(centers[c], 0, shown).mapToObj(x -> text("%.6g", x));
       table.add(cells(Integer.toString(c), text("%,d", sizes[c]), center));
@@ -198,7 +200,7 @@ final class KMeansJob implements Runnable {
                 text(
                     "%,d rows in %d clusters after %d iterations, at a cost of %,.3f.",
                     rows, centers.length, summary.numIter(), summary.trainingCost()),
-                shown == 0 ? "Columns: " + String.join(", ", names) : "",
+                choice.toText(),
                 shown == 0 ? "--json gives the centres." : "",
                 summary.numIter() == maxIter
                     ? "It stopped at --max-iter: rows may still move."

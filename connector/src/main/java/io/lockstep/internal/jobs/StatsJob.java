@@ -1,14 +1,11 @@
 package io.lockstep.internal.jobs;
 
-import static java.util.stream.Collectors.joining;
-
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.lockstep.Lockstep;
 import io.lockstep.barrier.internal.settings.Settings;
 import io.lockstep.core.Communicator;
-import io.lockstep.core.LockstepException;
 import io.lockstep.internal.Session;
 import io.lockstep.internal.input.InputColumn;
 import io.lockstep.internal.input.InputFiles;
@@ -64,15 +61,8 @@ final class StatsJob implements Runnable {
     if (by != null) {
       others.remove(table.column(by));
     }
-    String skipped =
-        others.stream()
-            .map(column -> "%s (%s)".formatted(column.name(), column.reason()))
-            .collect(joining(", "));
-    if (table.numeric().isEmpty()) {
-      throw new LockstepException(
-          "%s has no numeric column to reduce. If it should, check --delimiter and --decimal. Its columns: %s."
-              .formatted(path, skipped));
-    }
+    var choice = new ColumnChoice(table.numeric(), others);
+    choice.requireAny(path, "reduce");
     Figures figures = by == null ? whole(session, table) : grouped(session, table, by);
     int ranks = figures.rowsPerRank().size();
     long shuffleBytes = watcher.shuffleBytes();
@@ -81,10 +71,7 @@ final class StatsJob implements Runnable {
     json.put("rows", figures.rows()).put("backend", figures.backend()).put("ranks", ranks);
     figures.rowsPerRank().forEach(json.putArray("rowsPerRank")::add);
     json.put("shuffleBytes", shuffleBytes).set(by == null ? "columns" : "groups", figures.json());
-    ArrayNode skippedJson = json.putArray("skipped");
-    others.forEach(
-        column ->
-            skippedJson.addObject().put("name", column.name()).put("reason", column.reason()));
+    choice.addTo(json);
 
     String how =
         ranks == 0
@@ -98,9 +85,7 @@ final class StatsJob implements Runnable {
             figures.rows(),
             how,
             shuffleBytes);
-    return new SparkOptions.Report(
-        json,
-        figures.text() + "\n" + (skipped.isEmpty() ? "" : "Skipped: " + skipped + "\n") + summary);
+    return new SparkOptions.Report(json, figures.text() + "\n" + choice.toText() + "\n" + summary);
   }
 
   private static Figures whole(Session session, InputTable table) {

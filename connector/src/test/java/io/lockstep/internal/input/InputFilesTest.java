@@ -3,6 +3,8 @@ package io.lockstep.internal.input;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_16;
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.apache.spark.sql.functions.col;
+import static org.apache.spark.sql.functions.lit;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
@@ -17,6 +19,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.stream.Stream;
 import java.util.zip.GZIPOutputStream;
+import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import org.junit.jupiter.api.AfterAll;
@@ -26,6 +29,7 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
 import picocli.CommandLine;
 
 class InputFilesTest {
@@ -241,6 +245,155 @@ class InputFilesTest {
     assertThatThrownBy(() -> read(text, "")).hasMessageContainingAll("as Parquet", "--format");
   }
 
+  @Test
+  void textKeepsWhatAmongNumbersMeansNoValue() throws IOException {
+    Path csv = write("a.csv", "t,x\nNA,NA\n,1\n null ,2\n\" a\",3\n?,4\nb,5\n");
+    assertThat(read(csv, "--null-value ?").rows().collectAsList())
+        .extracting(row -> row.getString(0))
+        .containsExactly("NA", null, "null", " a", null, "b");
+
+    Path json =
+        write("a.jsonl", "{\"t\":\"NA\"}\n{\"t\":\"\"}\n{\"t\":null}\n{\"t\":\" a\"}\n{}\n");
+    assertThat(read(json, "").rows().collectAsList())
+        .extracting(row -> row.getString(0))
+        .containsExactly("NA", "", null, " a", null);
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {",x", "\"\",x", "Unnamed: 0,x", "Unnamed: 0.1,x", "__index_level_0__,x"})
+  void aRowIndexIsLeftOutUnlessItIsNamed(String header) throws IOException {
+    Path file = write("a.csv", header + "\n0,5\n1,6\n");
+
+    InputTable table = read(file, "");
+
+    assertThat(table.numeric()).extracting(InputColumn::name).containsExactly("x");
+    InputColumn index = table.skipped().get(0);
+    assertThat(index.reason()).contains("row index");
+    InputOptions naming =
+        CommandLine.populateCommand(new InputOptions(), "--columns", index.name());
+    assertThat(InputFiles.read(spark, file.toString(), naming).numeric())
+        .extracting(InputColumn::field)
+        .containsExactly("c1");
+  }
+
+  @Test
+  void oneColumnOfArraysIsUsedAlone() throws IOException {
+    Path parquet = folder.resolve("a.parquet");
+    spark
+        .sql("SELECT 1 id, array(1f, 2f) a, array('x') tags, array(3, 4) b, 0 __index_level_0__")
+        .withColumn("c", org.apache.spark.ml.functions.array_to_vector(col("b")))
+        .write()
+        .parquet(parquet.toString());
+    Path csv = write("a.csv", "id,a,tags,b,c\n1,\"[1.0, 2.0]\",[x],[3 4],\"[3,4]\"\n");
+
+    for (Path file : List.of(parquet, csv)) {
+      assertThatThrownBy(() -> readArrays(file, ""))
+          .hasMessageContainingAll("\"a\", \"b\", \"c\"", "--columns");
+      assertThatThrownBy(() -> readArrays(file, "--columns id,a"))
+          .hasMessageContaining("used alone");
+      assertThat(readArrays(file, "--exclude a,b,c").numeric())
+          .extracting(InputColumn::name)
+          .containsExactly("id");
+      for (String flags : List.of("--exclude a,b", "--columns b")) {
+        InputTable table = readArrays(file, flags);
+        assertThat(table.numeric()).hasSize(1);
+        assertThat(table.rows().select(table.numeric().get(0).field()).head().getList(0))
+            .containsExactly(3.0, 4.0);
+      }
+    }
+    Path broken = write("b.jsonl", "{\"v\":[1]}\n{\"v\":[\"x\"]}\n");
+    assertThatThrownBy(() -> readArrays(broken, ""))
+        .hasMessageContainingAll("line 2", "\"v\" is not an array of numbers");
+  }
+
+  @Test
+  void csvIsWrittenAsItWas() throws IOException {
+    InputTable table =
+        read(
+            write(
+                "a.csv",
+                """
+      t;zip;id;huge;x;ok
+      NA;007;9007199254740993;18446744073709551616;1.50;true
+       a ;10;2;3;NA;"b;""c"
+      """),
+            "");
+
+    assertThat(written(table, Format.CSV))
+        .hasContent(
+            """
+      t,zip,id,huge,x,ok,n
+      NA,007,9007199254740993,18446744073709551616,1.50,true,1
+       a ,10,2,3,NA,"b;""c",1
+      """);
+    assertThat(written(table, Format.JSONL))
+        .hasContent(
+            """
+      {"t":"NA","zip":"007","id":9007199254740993,"huge":"18446744073709551616","x":1.5,"ok":"true","n":1}
+      {"t":" a ","zip":"10","id":2,"huge":"3","x":null,"ok":"b;\\"c","n":1}
+      """);
+  }
+
+  @Test
+  void jsonIsWrittenAsItWasWithItsLateKeys() throws IOException {
+    String line =
+        "{\"id\":9007199254740993,\"x\":1.10,\"ok\":true,\"o\":{\"p\": [1]},\"t\":\"\",\"u\":null}";
+    InputTable table = read(write("a.jsonl", (line + "\n").repeat(1200) + "{\"N\":\"NA\"} \n"), "");
+
+    assertThat(Files.readAllLines(written(table, Format.JSONL)))
+        .startsWith(line.replaceFirst("}$", ",\"n_2\":1}"))
+        .endsWith("{\"N\":\"NA\",\"n_2\":1}");
+    assertThat(Files.readAllLines(written(table, Format.CSV)))
+        .startsWith(
+            "id,x,ok,o,t,u,N,n_2", "9007199254740993,1.10,true,\"{\"\"p\"\": [1]}\",\"\",,,1")
+        .endsWith(",,,,,,NA,1");
+    assertThat(spark.read().parquet(written(table, Format.PARQUET).toString()).toJSON().first())
+        .isEqualTo(
+            "{\"id\":9007199254740993,\"x\":1.1,\"ok\":true,\"o\":{\"p\":[1]},\"t\":\"\",\"n_2\":1}");
+  }
+
+  @Test
+  void parquetIsWrittenInItsOwnTypes() throws IOException {
+    Dataset<Row> values =
+        spark.sql(
+            """
+      SELECT 9007199254740993 id, 0.1f f, 1.50 d, double('NaN') nan, ' NA' `t.1`, int(NULL) none,
+             named_struct('p', array(1)) o, timestamp_ntz'2020-01-02 03:04:05.678901' at""");
+    Path file = folder.resolve("a.parquet");
+    values.write().parquet(file.toString());
+    Dataset<Row> stored = spark.read().parquet(file.toString());
+    InputTable table = read(file, "");
+
+    Dataset<Row> back = spark.read().parquet(written(table, Format.PARQUET).toString());
+    assertThat(back.drop("n").dtypes()).isEqualTo(stored.dtypes());
+    assertThat(back.drop("n").first()).isEqualTo(stored.first());
+    assertThat(Files.readAllLines(written(table, Format.CSV)))
+        .containsExactly(
+            "id,f,d,nan,t.1,none,o,at,n",
+            "9007199254740993,0.1,1.50,NaN, NA,,\"{\"\"p\"\":[1]}\",2020-01-02T03:04:05.678901,1");
+    assertThat(written(table, Format.JSONL))
+        .content()
+        .contains("\"id\":9007199254740993,", "\"none\":null");
+  }
+
+  /** The one file of the table's original rows, each with {@code n = 1}. */
+  private Path written(InputTable table, Format format) throws IOException {
+    Path out = folder.resolve("out-" + format);
+    table.original().writer(table.original().rows(), "n", lit(1), format).save(out.toString());
+    try (Stream<Path> files = Files.list(out)) {
+      return files
+          .filter(file -> file.getFileName().toString().startsWith("part-"))
+          .findAny()
+          .orElseThrow();
+    }
+  }
+
+  private static InputTable readArrays(Path path, String flags) {
+    InputOptions options = options(flags);
+    options.takeArrays();
+    return InputFiles.read(spark, path.toString(), options);
+  }
+
   private Path write(String name, String text) throws IOException {
     return Files.writeString(folder.resolve(name), text);
   }
@@ -254,9 +407,12 @@ class InputFilesTest {
   }
 
   private static InputTable read(Path path, String flags) {
+    return InputFiles.read(spark, path.toString(), options(flags));
+  }
+
+  private static InputOptions options(String flags) {
     String[] args = flags.isEmpty() ? new String[0] : flags.split(" ");
-    return InputFiles.read(
-        spark, path.toString(), CommandLine.populateCommand(new InputOptions(), args));
+    return CommandLine.populateCommand(new InputOptions(), args);
   }
 
   private static List<String> rows(InputTable table) {

@@ -57,6 +57,53 @@ class KMeansJobTest {
 
     assertThat(result.get("columns")).hasToString("[\"rain.mm\",\"cluster\",\"sun\"]");
     assertThat(result.get("cost").asDouble()).isEqualTo(6.5);
+    assertThat(result.get("used")).isEqualTo(result.get("columns"));
+    assertThat(result.get("skipped").findValuesAsText("name")).containsExactly("town");
+  }
+
+  @Test
+  void anArrayColumnIsUsedAloneAndTheLinesPassThrough() throws IOException {
+    Files.writeString(
+        folder.resolve("a.jsonl"),
+        """
+      {"id": 7, "label": 1, "my.v": [0, 0.5], "about": {"tags": ["NA"]}}
+      {"id": 900, "label": 0, "my.v": [10, 10]}
+      {"id": 8, "label": null, "my.v": [0, 1.5]}
+      {"id": 9}
+      """);
+
+    Launcher run = run("a.jsonl", "-k 2 --init first-rows --skip-incomplete --output @/out.jsonl");
+
+    assertThat(run.out())
+        .as(run.err())
+        .contains(
+            "my.v[1]",
+            "at a cost of 0.500",
+            "Columns: my.v\n",
+            "Skipped: id (the arrays are used alone), label (");
+    assertThat(folder.resolve("out.jsonl"))
+        .hasContent(
+            """
+      {"id": 7, "label": 1, "my.v": [0, 0.5], "about": {"tags": ["NA"]},"cluster":0}
+      {"id": 900, "label": 0, "my.v": [10, 10],"cluster":1}
+      {"id": 8, "label": null, "my.v": [0, 1.5],"cluster":0}
+      {"id": 9,"cluster":null}
+      """);
+    assertThat(run("a.jsonl", "-k 2").err())
+        .contains("Column 'my.v' has rows with no array")
+        .hasLineCount(1);
+  }
+
+  @Test
+  void theIndexOfPandasIsLeftOutButWrittenBack() throws IOException {
+    Files.writeString(folder.resolve("a.csv"), ",x,country\n0,1.0,NA\n1,9.0,\n2,3.0,null\n");
+
+    var result = run("a.csv", "-k 2 --init first-rows --json --output @/out.csv").json();
+
+    assertThat(result.get("centers")).hasToString("[[2.0],[9.0]]");
+    assertThat(result.get("skipped").get(0).get("reason").asText()).contains("row index");
+    assertThat(folder.resolve("out.csv"))
+        .hasContent(",x,country,cluster\n0,1.0,NA,0\n1,9.0,,1\n2,3.0,null,0\n");
   }
 
   @ParameterizedTest
@@ -78,7 +125,11 @@ class KMeansJobTest {
 
   /** An {@code @} stands for the folder. */
   private Launcher run(String flags) {
-    String line = "kmeans @/towns.csv --master local[2] --backend embedded " + flags;
+    return run("towns.csv", flags);
+  }
+
+  private Launcher run(String file, String flags) {
+    String line = "kmeans @/" + file + " --master local[2] --backend embedded " + flags;
     return Launcher.run(
         Arrays.stream(line.split(" ", -1))
             .map(word -> word.replace("@", folder.toString()))

@@ -209,4 +209,26 @@ class StatsJobTest {
       }
     }
   }
+
+  @Test
+  void aKeyThatReadsNaIsNotTheEmptyOne() throws IOException {
+    Path file = Files.writeString(folder.resolve("a.csv"), "country,x\nNA,1\nNA,NA\n,4\n");
+
+    JsonNode result =
+        Launcher.run(
+                "stats",
+                file.toString(),
+                "--by",
+                "country",
+                "--json",
+                "--master",
+                "local[2]",
+                "--backend",
+                "embedded")
+            .json();
+
+    assertThat(result.get("groups").findValues("key")).hasToString("[\"NA\", null]");
+    assertThat(result.get("groups").findValues("rows")).hasToString("[2, 1]");
+    assertThat(result.get("used")).hasToString("[\"x\"]");
+  }
 }
