@@ -1,5 +1,7 @@
 package io.lockstep;
 
+import io.lockstep.core.internal.block.Triangle;
+
 import io.lockstep.core.DataType;
 import io.lockstep.core.internal.block.ColumnKernels.Measure;
 import io.lockstep.core.internal.block.RowKernels.Figure;
@@ -414,9 +416,9 @@ public final class DistributedMatrix implements AutoCloseable, Serializable {
         handle.reduce("column statistics", (rows, none) -> rows.measure(measure)));
   }
 
-  private double[][] square(String what, MatrixCall.Body<double[][]> reduction) {
+  private double[][] square(String what, MatrixCall.Body<Triangle> reduction) {
     handle.info().checkSquareFits();
-    return handle.reduce(what, reduction);
+    return handle.reduce(what, reduction).toSquare();
   }
 
   private static DistributedVector doubles(DistributedVector vector) {

@@ -54,18 +54,18 @@ public final class RankMatrix {
         .allReduce(comm, measure);
   }
 
-  public double[][] gram() {
-    return rows.values.whole(all -> secondMoments(all).gram(info.width())).toSquare();
+  public Triangle gram() {
+    return rows.values.whole(all -> secondMoments(all).gram(info.width()));
   }
 
-  public double[][] covariance() {
-    return rows.values.whole(all -> secondMoments(all).covariance(measure(Measure.ALL))).toSquare();
+  public Triangle covariance() {
+    return rows.values.whole(all -> secondMoments(all).covariance(measure(Measure.ALL)));
   }
 
-  public double[][] correlation() {
+  public Triangle correlation() {
     return rows.values
         .whole(all -> secondMoments(all).correlation(measure(Measure.ALL)))
-        .toSquare();
+        ;
   }
 
   /** As {@link SecondMoments#scatter}, with a weight for each of this rank's rows. */
