@@ -186,7 +186,10 @@ public interface DistributedVector extends ElementWise, AutoCloseable, Serializa
     toDataFrame().write().parquet(path);
   }
 
-  /** Inside {@link Lockstep#run}: this rank's block of a stored vector, only to be read. */
+  /**
+   * Inside {@link Lockstep#run} or {@code mapPartitions}: this rank's block of a stored vector,
+   * only to be read.
+   */
   VectorBlock block();
 
   /** As {@link #block}, to be written too. That is a change in place, as by {@link #assign}. */

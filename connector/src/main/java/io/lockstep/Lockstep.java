@@ -1,6 +1,5 @@
 package io.lockstep;
 
-import io.lockstep.barrier.internal.data.MapPartitions;
 import io.lockstep.barrier.internal.driver.Retry;
 import io.lockstep.core.DataType;
 import io.lockstep.internal.Session;
@@ -96,12 +95,12 @@ public final class Lockstep implements Serializable {
   /**
    * Runs a function on every rank with the rows that its executor read. Unlike Spark's own {@code
    * mapPartitions}, it runs now. The result is an ordinary RDD with one partition per rank, kept on
-   * the executors until it is unpersisted or unreachable.
+   * the executors until it is unpersisted or unreachable. As in {@link #run}, the function can use
+   * the vectors and matrices that it captures.
    */
   public <T, U> JavaRDD<U> mapPartitions(JavaRDD<T> input, RankRowsFunction<T, U> function) {
     session().checkOwns(input.context());
-    return MapPartitions.<T, U>run(session().cluster(), session().settings(), input, function::call)
-        .toJavaRDD();
+    return Captures.mapPartitions(session(), input, function).toJavaRDD();
   }
 
   /** As {@link #mapPartitions(JavaRDD, RankRowsFunction)}, from a Dataset to a Dataset. */

@@ -24,7 +24,9 @@ import java.util.function.IntToDoubleFunction;
 import java.util.function.ToDoubleFunction;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 import java.util.stream.Stream;
+import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
@@ -182,6 +184,30 @@ class MatrixRowsTest {
       assertThatThrownBy(empty::rowArgMax).hasMessageContaining("have no maximum");
       assertThatThrownBy(() -> lockstep.run(comm -> y.topRows(norms, 1).count()))
           .hasMessageContaining("Call topRows on the driver");
+    }
+  }
+
+  @Test
+  void blocksOpenInsideMapPartitionsEvenWhileItsResultIsRead() {
+    double[][] a = integers(7, 40, 3, 1);
+    try (var matrix = load(a, Storage.FLOATS, 4);
+        var marks = matrix.rowVector(0);
+        var stale = marks.plus(1)) {
+      JavaRDD<Double> firsts =
+          lockstep.<Long, Double>mapPartitions(
+              spark.range(1).javaRDD(),
+              (comm, unused) -> {
+                marks.mutableBlock().values().fill(2);
+                return LongStream.range(0, matrix.block().rowCount())
+                    .mapToObj(row -> matrix.block().row(row).apply(0))
+                    .iterator();
+              });
+
+      assertThat(firsts.collect())
+          .containsExactlyInAnyOrderElementsOf(Stream.of(a).map(row -> row[0]).toList());
+      assertThat(marks.sum()).isEqualTo(80);
+      assertThatThrownBy(stale::sum).hasMessageContaining("changed in place");
+      firsts.unpersist();
     }
   }
 

@@ -7,7 +7,6 @@ import io.lockstep.core.internal.block.Segment;
 import io.lockstep.core.internal.block.SegmentWriter;
 import io.lockstep.core.internal.learn.Centers;
 import io.lockstep.core.internal.learn.Examples;
-import io.lockstep.core.internal.learn.HostTrainingKernels;
 import io.lockstep.core.internal.memory.MemoryPool;
 import io.lockstep.core.internal.memory.Region;
 import java.util.ArrayList;
@@ -32,8 +31,8 @@ record Candidates(List<Vector> points, double[] weights, boolean cosine) {
     Centers start = Points.asCenters(choose(k, new SplittableRandom(seed)), cosine);
     List<Segment> segments = write(rank.memory().pool(Placement.HOST), start.width);
     try (var kernels =
-        new HostTrainingKernels(
-            rank.cores(), new Examples(segments, start.width, Region.of(weights)))) {
+        rank.kernels(Placement.HOST)
+            .training(new Examples(segments, start.width, Region.of(weights)))) {
       var passes = new Lloyd.Passes(kernels, Region.of(new int[weights.length]), sums -> {});
       return Lloyd.run(start, passes, MAX_ITER, 0, Progress.SILENT).centers();
     } finally {

@@ -1,6 +1,8 @@
 package io.lockstep.internal.resident;
 
 import io.lockstep.RankFunction;
+import io.lockstep.RankRowsFunction;
+import io.lockstep.barrier.internal.data.MapPartitions;
 import io.lockstep.barrier.internal.driver.Retry;
 import io.lockstep.barrier.internal.executor.Holding;
 import io.lockstep.barrier.internal.plan.Layout;
@@ -16,6 +18,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.rdd.RDD;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -65,6 +69,27 @@ public final class Captures implements AutoCloseable {
       List<T> values = new ArrayList<>();
       replies.forEach(reply -> values.add(reply.value()));
       return Collections.unmodifiableList(values);
+    }
+  }
+
+  /** Runs a user's function on every rank, with the rows that its executor read. */
+  public static <T, U> RDD<U> mapPartitions(
+      Session session, JavaRDD<T> input, RankRowsFunction<T, U> function) {
+    try (var captures = new Captures(session, function)) {
+      MapPartitions.Result<U, Map<Long, RowOrder>> result =
+          MapPartitions.run(
+              session.cluster(),
+              session.settings(),
+              input,
+              captures::restore,
+              (rank, comm, rows, store) -> {
+                try (var scope = RankScope.enter(rank, comm)) {
+                  store.accept(function.call(comm, rows));
+                  return scope.changedOwners();
+                }
+              });
+      captures.recordChanges(result.replies());
+      return result.rows();
     }
   }
 

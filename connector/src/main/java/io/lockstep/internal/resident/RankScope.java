@@ -38,7 +38,7 @@ public final class RankScope implements AutoCloseable {
     RankScope scope = CURRENT.get();
     if (scope == null) {
       throw new IllegalStateException(
-          "A rank's block can be used only inside Lockstep.run, on the function's own thread. Move this call there.");
+          "A rank's block can be used only inside Lockstep.run or mapPartitions, on the function's own thread. Move this call there.");
     }
     return scope;
   }

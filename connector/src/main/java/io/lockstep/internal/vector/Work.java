@@ -19,7 +19,7 @@ record Work(Rank rank, Site site, List<Formula> formulas) {
   }
 
   static Site site(Rank rank, Communicator comm, String name) {
-    return new Site(comm, rank.memory(), rank.cores(), name);
+    return new Site(comm, rank.memory(), placement -> rank.kernels(placement).vectors(), name);
   }
 
   /** Runs the job with the terms' blocks on lease. */

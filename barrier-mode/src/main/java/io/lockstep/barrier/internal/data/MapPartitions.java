@@ -3,16 +3,18 @@ package io.lockstep.barrier.internal.data;
 import io.lockstep.barrier.internal.driver.Cluster;
 import io.lockstep.barrier.internal.driver.Retry;
 import io.lockstep.barrier.internal.executor.Holding;
+import io.lockstep.barrier.internal.executor.Rank;
 import io.lockstep.barrier.internal.plan.Layout;
 import io.lockstep.barrier.internal.settings.Settings;
 import io.lockstep.barrier.internal.spark.Blocks;
 import io.lockstep.barrier.internal.spark.Scala;
 import io.lockstep.core.Communicator;
 import io.lockstep.core.RankLostException;
-import io.lockstep.core.internal.util.Serialization;
 import java.io.Serializable;
 import java.util.Iterator;
+import java.util.List;
 import java.util.Objects;
+import java.util.function.Consumer;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.rdd.RDD;
 import org.jspecify.annotations.Nullable;
@@ -24,36 +26,48 @@ import org.jspecify.annotations.Nullable;
 public final class MapPartitions {
   private static final String NAME = "mapPartitions";
 
-  /** One rank's work. Its result is read to the end while the communicator is still open. */
-  public interface Function<T, U> extends Serializable {
-    Iterator<U> apply(Communicator comm, Iterator<T> rows) throws Exception;
+  /** One rank's work. It hands its result to {@code store}, which reads it to the end. */
+  public interface Function<T, U, R> extends Serializable {
+    R apply(Rank rank, Communicator comm, Iterator<T> rows, Consumer<Iterator<U>> store)
+        throws Exception;
   }
+
+  /** The ranks' rows, and what their functions returned. */
+  public record Result<U, R>(RDD<U> rows, List<R> replies) {}
 
   private MapPartitions() {}
 
-  public static <T, U> RDD<U> run(
-      Cluster cluster, Settings settings, JavaRDD<T> input, Function<T, U> function) {
-    Serialization.toBytes(function, "The function");
+  /**
+   * @param prepare gives the ranks what else the function needs, before each attempt
+   */
+  public static <T, U, R> Result<U, R> run(
+      Cluster cluster,
+      Settings settings,
+      JavaRDD<T> input,
+      Consumer<Layout> prepare,
+      Function<T, U, R> function) {
     try (var reading = new Input<>(cluster, input);
         var attempts = new HandedOn.Attempts<U>(cluster.context(), NAME)) {
-      cluster.run(
-          settings,
-          NAME,
-          Retry.IF_NOT_STARTED,
-          layout -> {
-            Account<Boolean> account = reading.account(layout, settings);
-            int cachedId = reading.cachedId();
-            int resultId = attempts.next(layout);
-            return (rank, comm) -> {
-              Iterator<T> rows =
-                  Scala.chain(
-                      account.heldBy(rank, Holding.class).keySet(),
-                      partition -> cachedRows(cachedId, partition));
-              Blocks.put(resultId, comm.rank(), function.apply(comm, rows));
-              return true;
-            };
-          });
-      return attempts.keepLast();
+      List<R> replies =
+          cluster.<R>run(
+              settings,
+              NAME,
+              Retry.IF_NOT_STARTED,
+              layout -> {
+                Account<Boolean> account = reading.account(layout, settings);
+                prepare.accept(layout);
+                int cachedId = reading.cachedId();
+                int resultId = attempts.next(layout);
+                return (rank, comm) -> {
+                  Iterator<T> rows =
+                      Scala.chain(
+                          account.heldBy(rank, Holding.class).keySet(),
+                          partition -> cachedRows(cachedId, partition));
+                  return function.apply(
+                      rank, comm, rows, result -> Blocks.put(resultId, comm.rank(), result));
+                };
+              });
+      return new Result<>(attempts.keepLast(), replies);
     }
   }
 

@@ -7,6 +7,7 @@ import io.lockstep.core.CommunicatorAbortedException;
 import io.lockstep.core.LockstepException;
 import io.lockstep.core.Placement;
 import io.lockstep.core.internal.comm.World;
+import io.lockstep.core.internal.compute.KernelProvider;
 import io.lockstep.core.internal.compute.Kernels;
 import io.lockstep.core.internal.memory.MemoryPool;
 import io.lockstep.core.internal.memory.RankMemory;
@@ -33,6 +34,7 @@ public final class Rank {
   private final Seat seat;
   private final RankMemory memory;
   private final Cores cores;
+  private final KernelProvider kernels;
   private final Shelf shelf = new Shelf();
   private final ReentrantLock turn = new ReentrantLock();
   private @Nullable World world;
@@ -46,6 +48,7 @@ public final class Rank {
     this.memory = memory;
     this.cores = new Cores(seat.cores());
     this.log = new RankLog(seat.index(), null);
+    this.kernels = new KernelProvider(memory, cores, line -> log.info(line));
   }
 
   public long token() {
@@ -84,7 +87,7 @@ public final class Rank {
   }
 
   public Kernels kernels(Placement placement) {
-    return new Kernels(memory.pool(placement), cores);
+    return kernels.at(placement);
   }
 
   /** Leaves the old communicator, if any, for a new one. */

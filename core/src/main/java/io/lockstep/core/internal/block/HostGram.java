@@ -13,7 +13,7 @@ final class HostGram {
   /** A sparse tile with more than one cell in this many is quicker to multiply as a dense one. */
   private static final int SPARSITY = 5;
 
-  private final Multiplier multiplier = Multiplier.fastest();
+  private final Multiplier multiplier;
   private final TileReader reader = new TileReader();
   private final double[] shift;
   private final int width;
@@ -25,7 +25,8 @@ final class HostGram {
 
   private double[] centred = {};
 
-  HostGram(double[] shift, double[] gram) {
+  HostGram(Multiplier multiplier, double[] shift, double[] gram) {
+    this.multiplier = multiplier;
     this.shift = shift;
     this.gram = gram;
     width = shift.length;

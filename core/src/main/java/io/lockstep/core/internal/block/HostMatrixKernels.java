@@ -5,13 +5,16 @@ import io.lockstep.core.internal.memory.Region;
 import io.lockstep.core.internal.util.Cores;
 import java.util.Arrays;
 import java.util.List;
+import java.util.function.Supplier;
 
 /** Products on all of a rank's cores. Rows go through the cache a tile at a time. */
 public final class HostMatrixKernels implements MatrixKernels {
   private final Cores cores;
+  private final Supplier<Multiplier> multipliers;
 
-  public HostMatrixKernels(Cores cores) {
+  public HostMatrixKernels(Cores cores, Supplier<Multiplier> multipliers) {
     this.cores = cores;
+    this.multipliers = multipliers;
   }
 
   @Override
@@ -26,7 +29,7 @@ public final class HostMatrixKernels implements MatrixKernels {
         Tile.cached(segments, count),
         new double[0],
         (tiles, none) -> {
-          var work = new TileProducts(count);
+          var work = new TileProducts(multipliers.get(), count);
           for (Tile tile : tiles) {
             Region target = tile.partOf(products.get(tile.index()), count);
             work.reader().read(tile);
@@ -43,7 +46,7 @@ public final class HostMatrixKernels implements MatrixKernels {
             Tile.cached(segments, 1),
             new double[(int) sum.length()],
             (tiles, part) -> {
-              var work = new TileProducts(1);
+              var work = new TileProducts(multipliers.get(), 1);
               double[] weight = new double[Tile.mostRows(tiles)];
               for (Tile tile : tiles) {
                 Elements.read(tile.partOf(weights.get(tile.index()), 1), weight);
@@ -60,6 +63,6 @@ public final class HostMatrixKernels implements MatrixKernels {
         cores,
         Tile.cut(segments, segment -> HostGram.tileRows(shift.length)),
         new double[shift.length * shift.length],
-        (tiles, part) -> new HostGram(shift, part).add(tiles, weights));
+        (tiles, part) -> new HostGram(multipliers.get(), shift, part).add(tiles, weights));
   }
 }

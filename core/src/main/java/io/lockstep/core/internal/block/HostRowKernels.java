@@ -11,6 +11,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.function.BiConsumer;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
 
 /** Row kernels on all of a rank's cores. Rows go through the cache a tile at a time. */
@@ -22,9 +23,11 @@ public final class HostRowKernels implements RowKernels {
   private static final int MOST_CELLS = 1 << 20;
 
   private final Cores cores;
+  private final Supplier<Multiplier> multipliers;
 
-  public HostRowKernels(Cores cores) {
+  public HostRowKernels(Cores cores, Supplier<Multiplier> multipliers) {
     this.cores = cores;
+    this.multipliers = multipliers;
   }
 
   @Override
@@ -121,7 +124,7 @@ public final class HostRowKernels implements RowKernels {
         product.length == 0 ? List.of() : List.copyOf(pairs.keySet()),
         product,
         (tiles, sum) -> {
-          var work = new TileProducts(rightWidth);
+          var work = new TileProducts(multipliers.get(), rightWidth);
           var reader = new TileReader();
           for (Tile tile : tiles) {
             Tile other = Objects.requireNonNull(pairs.get(tile));

@@ -1,28 +1,8 @@
 package io.lockstep.core.internal.block;
 
-import dev.ludovic.netlib.blas.BLAS;
-import dev.ludovic.netlib.blas.NativeBLAS;
 
 /** Products of matrices that fit in the cache and lie row after row. Not thread-safe. */
 public interface Multiplier {
-  /** A native BLAS if there is one, else the Vector API if this JVM has it, else plain Java. */
-  static Multiplier fastest() {
-    BLAS blas = BLAS.getInstance();
-    if (blas instanceof NativeBLAS
-        || ModuleLayer.boot().findModule("jdk.incubator.vector").isEmpty()) {
-      return new BlasMultiplier(blas);
-    }
-    try {
-      // By name, since it is compiled apart: javac warns of every use of an incubating module.
-      return Class.forName(Multiplier.class.getPackageName() + ".SimdMultiplier")
-          .asSubclass(Multiplier.class)
-          .getDeclaredConstructor()
-          .newInstance();
-    } catch (ReflectiveOperationException e) {
-      throw new IllegalStateException("Lockstep's jar is incomplete. Build it with Maven.", e);
-    }
-  }
-
   /** C += A B, where A is m x k and B is k x n. */
   void addTimes(int m, int n, int k, double[] a, double[] b, double[] c);
 

@@ -8,11 +8,12 @@ import java.util.Arrays;
  */
 public final class TileProducts {
   private final TileReader reader = new TileReader();
-  private final Multiplier multiplier = Multiplier.fastest();
+  private final Multiplier multiplier;
   private final int count;
   private double[] product = {};
 
-  public TileProducts(int count) {
+  public TileProducts(Multiplier multiplier, int count) {
+    this.multiplier = multiplier;
     this.count = count;
   }
 

@@ -5,6 +5,7 @@ import io.lockstep.core.internal.block.HostColumnKernels;
 import io.lockstep.core.internal.block.HostMatrixKernels;
 import io.lockstep.core.internal.block.HostRowKernels;
 import io.lockstep.core.internal.block.MatrixKernels;
+import io.lockstep.core.internal.block.Multiplier;
 import io.lockstep.core.internal.block.RowKernels;
 import io.lockstep.core.internal.cuda.CudaColumnKernels;
 import io.lockstep.core.internal.cuda.CudaMatrixKernels;
@@ -19,9 +20,13 @@ import io.lockstep.core.internal.observe.Tracer;
 import io.lockstep.core.internal.util.Cores;
 import io.lockstep.core.internal.vector.HostVectorKernels;
 import io.lockstep.core.internal.vector.VectorKernels;
+import java.util.function.Supplier;
 
-/** Each family of kernels for the data in a pool: on its GPU, or else on these cores. */
-public record Kernels(MemoryPool pool, Cores cores) {
+/**
+ * Each family of kernels for the data in a pool: on its GPU, or else on these cores. Every call of
+ * a kernel gets its span in the trace from here.
+ */
+public record Kernels(MemoryPool pool, Cores cores, Supplier<Multiplier> multipliers) {
   public boolean onGpu() {
     return pool.device() != null;
   }
@@ -33,12 +38,14 @@ public record Kernels(MemoryPool pool, Cores cores) {
 
   public MatrixKernels products() {
     return Tracer.kernels(
-        MatrixKernels.class, onGpu() ? new CudaMatrixKernels(pool) : new HostMatrixKernels(cores));
+        MatrixKernels.class,
+        onGpu() ? new CudaMatrixKernels(pool) : new HostMatrixKernels(cores, multipliers));
   }
 
   public RowKernels rows() {
     return Tracer.kernels(
-        RowKernels.class, onGpu() ? new CudaRowKernels(pool) : new HostRowKernels(cores));
+        RowKernels.class,
+        onGpu() ? new CudaRowKernels(pool) : new HostRowKernels(cores, multipliers));
   }
 
   public VectorKernels vectors() {
@@ -47,8 +54,10 @@ public record Kernels(MemoryPool pool, Cores cores) {
   }
 
   public TrainingKernels training(Examples examples) {
-    return onGpu()
-        ? new CudaTrainingKernels(pool, examples)
-        : new HostTrainingKernels(cores, examples);
+    return Tracer.kernels(
+        TrainingKernels.class,
+        onGpu()
+            ? new CudaTrainingKernels(pool, examples)
+            : new HostTrainingKernels(cores, multipliers, examples));
   }
 }

@@ -1,6 +1,7 @@
 package io.lockstep.core.internal.learn;
 
 import dev.ludovic.netlib.blas.BLAS;
+import io.lockstep.core.internal.block.Multiplier;
 import io.lockstep.core.internal.block.Tile;
 import io.lockstep.core.internal.block.TileProducts;
 import io.lockstep.core.internal.block.TileReader;
@@ -25,12 +26,13 @@ final class HostClustering {
   private double scale;
   private double distance;
 
-  HostClustering(Examples examples, List<Tile> tiles, Centers centers, Screen screen) {
+  HostClustering(
+      Multiplier multiplier, Examples examples, List<Tile> tiles, Centers centers, Screen screen) {
     this.examples = examples;
     this.tiles = tiles;
     this.centers = centers;
     this.screen = screen;
-    products = new TileProducts(centers.count);
+    products = new TileProducts(multiplier, centers.count);
     reader = products.reader();
     distances = new RowDistances(reader, centers);
     clusters = new int[Tile.mostRows(tiles)];

@@ -1,5 +1,6 @@
 package io.lockstep.core.internal.learn;
 
+import io.lockstep.core.internal.block.Multiplier;
 import io.lockstep.core.internal.block.Origins;
 import io.lockstep.core.internal.block.Tile;
 import io.lockstep.core.internal.block.TileProducts;
@@ -12,15 +13,18 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.function.BiConsumer;
 import java.util.function.Predicate;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Passes on all of a rank's cores. All the work on a tile is done while it is in the cache. */
 public final class HostTrainingKernels implements TrainingKernels {
   private final Cores cores;
+  private final Supplier<Multiplier> multipliers;
   private final Examples examples;
 
-  public HostTrainingKernels(Cores cores, Examples examples) {
+  public HostTrainingKernels(Cores cores, Supplier<Multiplier> multipliers, Examples examples) {
     this.cores = cores;
+    this.multipliers = multipliers;
     this.examples = examples;
   }
 
@@ -47,7 +51,7 @@ public final class HostTrainingKernels implements TrainingKernels {
         Math.max(count, origin.mostColumns()),
         sums,
         (tiles, part) -> {
-          var products = new TileProducts(count);
+          var products = new TileProducts(multipliers.get(), count);
           double[] label = new double[Tile.mostRows(tiles)];
           double[] weight = new double[label.length];
           for (Tile tile : tiles) {
@@ -71,7 +75,7 @@ public final class HostTrainingKernels implements TrainingKernels {
         centers.count,
         sums.cells,
         (tiles, part) ->
-            new HostClustering(examples, tiles, centers, screen)
+            new HostClustering(multipliers.get(), examples, tiles, centers, screen)
                 .assign(nearest, new ClusterSums(centers, part)));
     return sums;
   }
@@ -83,7 +87,7 @@ public final class HostTrainingKernels implements TrainingKernels {
         centers.count,
         new double[0],
         (tiles, none) ->
-            new HostClustering(examples, tiles, centers, screen)
+            new HostClustering(multipliers.get(), examples, tiles, centers, screen)
                 .approach(first, nearest, distances));
   }
 

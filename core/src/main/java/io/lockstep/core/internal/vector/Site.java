@@ -3,12 +3,11 @@ package io.lockstep.core.internal.vector;
 import io.lockstep.core.Communicator;
 import io.lockstep.core.DataType;
 import io.lockstep.core.Placement;
-import io.lockstep.core.internal.compute.Kernels;
 import io.lockstep.core.internal.memory.ManagedBuffer;
 import io.lockstep.core.internal.memory.RankMemory;
-import io.lockstep.core.internal.util.Cores;
 import java.util.List;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.function.UnaryOperator;
 
 /**
@@ -16,13 +15,14 @@ import java.util.function.UnaryOperator;
  *
  * @param name what the buffers that it allocates are called
  */
-public record Site(Communicator comm, RankMemory memory, Cores cores, String name) {
+public record Site(
+    Communicator comm, RankMemory memory, Function<Placement, VectorKernels> kernels, String name) {
   public int rank() {
     return comm.rank();
   }
 
   public VectorKernels kernels(Placement placement) {
-    return new Kernels(memory.pool(placement), cores).vectors();
+    return kernels.apply(placement);
   }
 
   public Distribution blocks(long length) {

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.ludovic.netlib.blas.JavaBLAS;
 import dev.ludovic.netlib.blas.NativeBLAS;
+import io.lockstep.core.internal.compute.KernelProvider;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Random;
@@ -17,7 +18,7 @@ class MultiplierTest {
   @Test
   void theFastestIsThePathThatTheBuildAskedFor() {
     String path =
-        Multiplier.fastest() instanceof BlasMultiplier plain
+        KernelProvider.fastestProducts().get() instanceof BlasMultiplier plain
             ? (plain.blas() instanceof NativeBLAS ? "native" : "java")
             : "vector";
 
@@ -52,7 +53,8 @@ class MultiplierTest {
     }
 
     for (Multiplier each :
-        List.of(Multiplier.fastest(), new BlasMultiplier(JavaBLAS.getInstance()))) {
+        List.of(
+            KernelProvider.fastestProducts().get(), new BlasMultiplier(JavaBLAS.getInstance()))) {
       double[] c = before.clone();
       each.addTimes(m, n, k, a, b, c);
       assertThat(c).isEqualTo(times);

@@ -7,7 +7,8 @@ import org.junit.jupiter.api.AfterEach;
 
 class HostKernelsTest implements KernelsContract {
   private final Kernels kernels =
-      new Kernels(new MemoryPool(null, Long.MAX_VALUE, ""), new Cores(3));
+      new Kernels(
+          new MemoryPool(null, Long.MAX_VALUE, ""), new Cores(3), KernelProvider.fastestProducts());
 
   @Override
   public Kernels kernels() {

@@ -27,7 +27,11 @@ class ExchangeTest {
             try (var cores = new Cores(1);
                 Block block =
                     Exchange.spread(
-                        new Site(comm, new RankMemory(host, () -> host), cores, "x"),
+                        new Site(
+                            comm,
+                            new RankMemory(host, () -> host),
+                            placement -> new HostVectorKernels(cores),
+                            "x"),
                         ManagedBuffer.wrap(held),
                         was,
                         formerRanks,
