@@ -8,7 +8,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import io.lockstep.barrier.internal.driver.SchedulingException;
+import io.lockstep.barrier.internal.dispatch.SchedulingException;
 import io.lockstep.barrier.internal.spark.ExecutorDirectory;
 import io.lockstep.barrier.testing.Sparks;
 import io.lockstep.core.CollectiveTimeoutException;

@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.within;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import io.lockstep.core.testing.Mpi;
-import io.lockstep.internal.jobs.Launcher;
+import io.lockstep.internal.tools.cli.Launcher;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.stream.Stream;

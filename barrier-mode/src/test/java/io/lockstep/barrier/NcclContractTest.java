@@ -4,8 +4,8 @@ import io.lockstep.barrier.testing.SparkRanks;
 import io.lockstep.barrier.testing.Sparks;
 import io.lockstep.core.Placement;
 import io.lockstep.core.contract.CommunicatorContract;
-import io.lockstep.core.testing.Ranks;
 import io.lockstep.core.testing.Requirements;
+import io.lockstep.core.testing.TestRanks;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.BeforeAll;
@@ -20,7 +20,7 @@ class NcclContractTest extends CommunicatorContract {
   }
 
   @Override
-  protected Ranks start(int rankCount) {
+  protected TestRanks start(int rankCount) {
     return new SparkRanks(Sparks.onGpus(rankCount));
   }
 

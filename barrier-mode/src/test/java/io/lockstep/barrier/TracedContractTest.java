@@ -6,7 +6,7 @@ import com.fasterxml.jackson.databind.ObjectMapper;
 import io.lockstep.barrier.testing.SparkRanks;
 import io.lockstep.barrier.testing.Sparks;
 import io.lockstep.core.contract.CommunicatorContract;
-import io.lockstep.core.testing.Ranks;
+import io.lockstep.core.testing.TestRanks;
 import java.io.File;
 import java.io.IOException;
 import java.util.stream.IntStream;
@@ -17,7 +17,7 @@ class TracedContractTest extends CommunicatorContract {
   private static final File TRACE = new File("target/contract-trace.json");
 
   @Override
-  protected Ranks start(int rankCount) {
+  protected TestRanks start(int rankCount) {
     return new SparkRanks(
         Sparks.conf("local[" + rankCount + "]").set("spark.lockstep.trace", TRACE.getPath()));
   }

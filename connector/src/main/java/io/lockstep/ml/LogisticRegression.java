@@ -1,7 +1,6 @@
 package io.lockstep.ml;
 
 import io.lockstep.DistributedMatrix;
-import io.lockstep.internal.catalyst.MlModels;
 import io.lockstep.internal.ml.Descent;
 import io.lockstep.internal.ml.Estimators;
 import io.lockstep.internal.ml.Fallback;
@@ -9,6 +8,7 @@ import io.lockstep.internal.ml.Features;
 import io.lockstep.internal.ml.LinearModel;
 import io.lockstep.internal.ml.LogisticFit;
 import io.lockstep.internal.ml.Training;
+import io.lockstep.internal.mllib.MlModels;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;

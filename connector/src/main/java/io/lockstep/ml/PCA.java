@@ -1,12 +1,12 @@
 package io.lockstep.ml;
 
 import io.lockstep.DistributedMatrix;
-import io.lockstep.internal.catalyst.MlModels;
 import io.lockstep.internal.ml.Estimators;
 import io.lockstep.internal.ml.Fallback;
 import io.lockstep.internal.ml.Features;
 import io.lockstep.internal.ml.PrincipalComponents;
 import io.lockstep.internal.ml.Training;
+import io.lockstep.internal.mllib.MlModels;
 import java.util.List;
 import java.util.Set;
 import org.apache.spark.ml.feature.PCAModel;

@@ -8,7 +8,7 @@ import com.fasterxml.jackson.databind.ObjectMapper;
 import io.lockstep.Lockstep;
 import io.lockstep.barrier.testing.Sparks;
 import io.lockstep.core.testing.Requirements;
-import io.lockstep.internal.jobs.Launcher;
+import io.lockstep.internal.tools.cli.Launcher;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;

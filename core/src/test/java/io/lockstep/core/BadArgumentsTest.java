@@ -7,7 +7,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
 import static org.junit.jupiter.params.provider.Arguments.argumentSet;
 
-import io.lockstep.core.testing.Ranks;
+import io.lockstep.core.testing.TestRanks;
 import io.lockstep.core.testing.ThreadRanks;
 import java.util.List;
 import java.util.stream.Stream;
@@ -18,7 +18,7 @@ import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.MethodSource;
 
 class BadArgumentsTest {
-  @AutoClose private final Ranks ranks = new ThreadRanks(2, 1, ThreadRanks.EMBEDDED);
+  @AutoClose private final TestRanks ranks = new ThreadRanks(2, 1, ThreadRanks.EMBEDDED);
 
   static Stream<Arguments> badCalls() {
     Buffer four = ints(4);
@@ -64,7 +64,7 @@ class BadArgumentsTest {
 
   @ParameterizedTest
   @MethodSource("badCalls")
-  void theCallerHearsOfItsArgumentAndSoDoesTheOtherRank(String message, Ranks.Check call) {
+  void theCallerHearsOfItsArgumentAndSoDoesTheOtherRank(String message, TestRanks.Check call) {
     List<Throwable> errors =
         ranks.run(comm -> catchThrowable(comm.rank() == 0 ? () -> call.run(comm) : comm::barrier));
 
@@ -83,7 +83,7 @@ class BadArgumentsTest {
     assertThatThrownBy(leaked::barrier).hasMessageContaining("communicator is closed");
   }
 
-  private static Arguments bad(String message, Ranks.Check call) {
+  private static Arguments bad(String message, TestRanks.Check call) {
     return argumentSet(message, message, call);
   }
 

@@ -10,7 +10,7 @@ import org.junit.jupiter.api.extension.ParameterContext;
 import org.junit.jupiter.api.extension.ParameterResolver;
 import org.junit.platform.commons.support.AnnotationSupport;
 
-/** Ties a {@link Scope} to the nearest method or class that has {@link WithRanks}. */
+/** Ties a {@link FixtureScope} to the nearest method or class that has {@link WithRanks}. */
 final class RanksExtension
     implements ParameterResolver, BeforeEachCallback, AfterEachCallback, AfterAllCallback {
   private static final Namespace SCOPES = Namespace.create(RanksExtension.class);
@@ -48,14 +48,14 @@ final class RanksExtension
     }
   }
 
-  private static Scope scope(ExtensionContext context) {
+  private static FixtureScope scope(ExtensionContext context) {
     return annotation(context)
         .map(
             wanted ->
                 context
                     .getStore(SCOPES)
                     .getOrComputeIfAbsent(
-                        context.getUniqueId(), id -> new Scope(wanted), Scope.class))
+                        context.getUniqueId(), id -> new FixtureScope(wanted), FixtureScope.class))
         .orElseGet(() -> scope(context.getParent().orElseThrow()));
   }
 

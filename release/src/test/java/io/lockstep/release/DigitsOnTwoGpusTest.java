@@ -11,7 +11,7 @@ import io.lockstep.core.DataType;
 import io.lockstep.core.internal.memory.ManagedBuffer;
 import io.lockstep.core.testing.GpuCluster;
 import io.lockstep.core.testing.Requirements;
-import io.lockstep.internal.jobs.Main;
+import io.lockstep.internal.tools.cli.Main;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.StringWriter;

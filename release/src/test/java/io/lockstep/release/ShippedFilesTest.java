@@ -50,12 +50,12 @@ class ShippedFilesTest {
 
   @Test
   void onTheWrongSparkItSaysWhichJarToTake() throws Exception {
-    assumeFalse(Shipped.SUFFIX.equals(Distribution.SUFFIX), "Needs another line's profile.");
+    assumeFalse(Shipped.SUFFIX.equals(SparkDistribution.SUFFIX), "Needs another line's profile.");
     List<String> arguments = List.of(Shipped.jar().toString(), "doctor", "--master", "local[1]");
-    try (Child driver = new Distribution(folder).script("spark-submit", arguments)) {
+    try (Child driver = new SparkDistribution(folder).script("spark-submit", arguments)) {
       assertThat(driver.process().waitFor(2, TimeUnit.MINUTES)).isTrue();
       assertThat(driver.process().exitValue()).isOne();
-      assertThat(driver.output()).contains("Take io.lockstep:lockstep-" + Distribution.SUFFIX);
+      assertThat(driver.output()).contains("Take io.lockstep:lockstep-" + SparkDistribution.SUFFIX);
     }
   }
 

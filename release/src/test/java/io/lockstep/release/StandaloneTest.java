@@ -28,13 +28,14 @@ class StandaloneTest {
 
   @TempDir private static Path folder;
   private static final List<Child> daemons = new ArrayList<>();
-  private static Distribution spark;
+  private static SparkDistribution spark;
   private static String master;
 
   @BeforeAll
   static void startCluster() throws IOException {
-    assumeTrue(Shipped.SUFFIX.equals(Distribution.SUFFIX), "The distribution is of another line.");
-    spark = new Distribution(folder);
+    assumeTrue(
+        Shipped.SUFFIX.equals(SparkDistribution.SUFFIX), "The distribution is of another line.");
+    spark = new SparkDistribution(folder);
     master = await(daemon("master.Master"), "Starting Spark master at (spark://\\S+)");
     for (String name : List.of("first", "second")) {
       daemon("worker.Worker", "--cores", "1", "--memory", "1g", "--work-dir", name, master);

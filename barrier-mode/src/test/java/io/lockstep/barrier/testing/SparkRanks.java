@@ -4,13 +4,13 @@ import io.lockstep.barrier.internal.driver.Cluster;
 import io.lockstep.barrier.internal.driver.Retry;
 import io.lockstep.barrier.internal.settings.Settings;
 import io.lockstep.barrier.internal.spark.Scala;
-import io.lockstep.core.testing.Ranks;
+import io.lockstep.core.testing.TestRanks;
 import java.util.List;
 import org.apache.spark.SparkConf;
 import org.apache.spark.SparkContext;
 
 /** Ranks on a SparkContext of their own. */
-public final class SparkRanks implements Ranks {
+public final class SparkRanks implements TestRanks {
   private final SparkContext context;
   private final Settings settings;
 

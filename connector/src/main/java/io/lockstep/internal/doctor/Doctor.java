@@ -53,15 +53,15 @@ public final class Doctor {
       return new Findings(
           List.of(), null, List.of(), List.of(String.valueOf(e.getMessage())), settings.warnings());
     }
-    var judgement = new Judgement(hosts, settings, RapidsPool.of(cluster.context().conf()));
-    Plan plan = judgement.plan().orElse(null);
-    List<String> notes = new ArrayList<>(judgement.notes());
+    var checks = new SetupChecks(hosts, settings, RapidsPool.of(cluster.context().conf()));
+    Plan plan = checks.plan().orElse(null);
+    List<String> notes = new ArrayList<>(checks.notes());
     notes.addAll(settings.warnings());
-    List<BackendChoice> backends = new ArrayList<>(judgement.usable());
+    List<BackendChoice> backends = new ArrayList<>(checks.usable());
     if (plan != null) {
       // Last, so that its communicator stays for the next operation.
       backends.remove(plan.backend());
-      if (judgement.usable().contains(BackendChoice.NCCL) && holdsData(cluster, settings)) {
+      if (checks.usable().contains(BackendChoice.NCCL) && holdsData(cluster, settings)) {
         backends.clear();
         notes.add(
             "The ranks hold data that a change between host and GPU would drop, so no other backend was tried.");
@@ -72,7 +72,7 @@ public final class Doctor {
         backends.stream().map(backend -> Trial.run(cluster, settings, backend)).toList();
     List<String> problems =
         Stream.concat(
-                judgement.problems().stream(),
+                checks.problems().stream(),
                 trials.stream().map(Trial::problem).filter(Objects::nonNull))
             .toList();
     return new Findings(hosts, plan, trials, problems, notes);

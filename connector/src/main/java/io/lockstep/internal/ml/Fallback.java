@@ -1,6 +1,6 @@
 package io.lockstep.internal.ml;
 
-import io.lockstep.barrier.internal.driver.SchedulingException;
+import io.lockstep.barrier.internal.dispatch.SchedulingException;
 import io.lockstep.barrier.internal.executor.NotStartedException;
 import io.lockstep.barrier.internal.plan.TooManyRanksException;
 import io.lockstep.barrier.internal.settings.BackendChoice;

@@ -1,13 +1,12 @@
 package io.lockstep.internal.resident;
 
-
 import io.lockstep.barrier.internal.data.Account;
-import io.lockstep.barrier.internal.data.HandedOn;
+import io.lockstep.barrier.internal.data.CachedResultRdd;
 import io.lockstep.barrier.internal.data.Receipt;
 import io.lockstep.barrier.internal.executor.Holding;
 import io.lockstep.barrier.internal.executor.Rank;
 import io.lockstep.barrier.internal.executor.RankJob;
-import io.lockstep.barrier.internal.executor.Shelf;
+import io.lockstep.barrier.internal.executor.RankStore;
 import io.lockstep.barrier.internal.plan.Layout;
 import io.lockstep.core.Communicator;
 import io.lockstep.core.Placement;
@@ -120,7 +119,7 @@ public final class Operation {
               .formatted(what));
     }
     try (var unused = pin(operands);
-        var attempts = new HandedOn.Attempts<T>(session.cluster().context(), what)) {
+        var attempts = new CachedResultRdd.Attempts<T>(session.cluster().context(), what)) {
       execute(
           session,
           what,
@@ -195,7 +194,7 @@ public final class Operation {
                 return (rank, comm) -> {
                   Share share = job.run(rank, comm);
                   Piece piece = share.pieces().get(0);
-                  rank.shelf().put(new Shelf.Key(owner, comm.rank(), attempt), piece);
+                  rank.store().put(new RankStore.Key(owner, comm.rank(), attempt), piece);
                   return new Made(
                       share.distribution(),
                       piece.placement(),

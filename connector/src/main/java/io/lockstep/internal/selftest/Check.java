@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
  */
 record Check(String name, List<String> cudaKernels, Body body) implements Serializable {
   interface Body extends Serializable {
-    void run(Fixture fixture);
+    void run(CheckContext fixture);
   }
 
   static Check kernel(String operation, Body body, String... cudaKernels) {
@@ -34,7 +34,7 @@ record Check(String name, List<String> cudaKernels, Body body) implements Serial
 
   /** The first thing that this rank got wrong; null if it got all right. */
   @Nullable String run(Rank rank, Communicator comm) {
-    try (var fixture = new Fixture(rank, comm)) {
+    try (var fixture = new CheckContext(rank, comm)) {
       body.run(fixture);
       return fixture.firstWrong();
     }

@@ -1,8 +1,8 @@
 package io.lockstep.internal.selftest;
 
 import static io.lockstep.core.DataType.FLOAT64;
-import static io.lockstep.internal.selftest.Fixture.sum;
-import static io.lockstep.internal.selftest.Fixture.tabulate;
+import static io.lockstep.internal.selftest.CheckContext.sum;
+import static io.lockstep.internal.selftest.CheckContext.tabulate;
 
 import io.lockstep.core.Buffer;
 import io.lockstep.core.Communicator;
@@ -39,13 +39,13 @@ final class CollectiveChecks {
 
   private interface Body extends Consumer<CollectiveChecks>, Serializable {}
 
-  private final Fixture on;
+  private final CheckContext on;
   private final Communicator comm;
   private final int rank;
   private final int size;
   private final int root;
 
-  private CollectiveChecks(Fixture on) {
+  private CollectiveChecks(CheckContext on) {
     this.on = on;
     comm = on.comm;
     rank = comm.rank();
@@ -85,7 +85,7 @@ final class CollectiveChecks {
         int n = Math.min(size, 3);
         on.expect(
             "the %s of %s".formatted(op, type),
-            Fixture.read(data),
+            CheckContext.read(data),
             i -> op == ReduceOp.MAX ? i % 7 + n : sum(n, k -> i % 7 + k + 1));
       }
     }
@@ -195,6 +195,6 @@ final class CollectiveChecks {
   }
 
   private void expect(Buffer actual, IntToDoubleFunction expected) {
-    on.expect("the result", Fixture.read(actual), expected);
+    on.expect("the result", CheckContext.read(actual), expected);
   }
 }

@@ -3,7 +3,7 @@ package io.lockstep.internal.selftest;
 import static io.lockstep.core.DataType.FLOAT32;
 import static io.lockstep.core.DataType.FLOAT64;
 import static io.lockstep.internal.selftest.Check.kernel;
-import static io.lockstep.internal.selftest.Fixture.sum;
+import static io.lockstep.internal.selftest.CheckContext.sum;
 
 import io.lockstep.core.DataType;
 import io.lockstep.core.internal.block.ColumnKernels.Measure;
@@ -52,7 +52,7 @@ final class MatrixChecks {
 
   private MatrixChecks() {}
 
-  private static void columns(Fixture on, Storage storage, Measure measure) {
+  private static void columns(CheckContext on, Storage storage, Measure measure) {
     double[][] rows = on.rows(ROWS, WIDTH);
     rows[ROWS - 1][1] = 50;
     rows[0][WIDTH - 1] = -50;
@@ -76,7 +76,7 @@ final class MatrixChecks {
     }
   }
 
-  private static void times(Fixture on, Storage storage, DataType type) {
+  private static void times(CheckContext on, Storage storage, DataType type) {
     int count = 5;
     double[][] rows = on.rows(ROWS, WIDTH);
     double[] factor = on.integers(count * WIDTH, 9);
@@ -89,7 +89,7 @@ final class MatrixChecks {
         i -> sum(WIDTH, c -> rows[i / count][c] * factor[i % count * WIDTH + c]));
   }
 
-  private static void transposeTimes(Fixture on, Storage storage) {
+  private static void transposeTimes(CheckContext on, Storage storage) {
     double[][] rows = on.rows(ROWS, WIDTH);
     double[] weights = on.integers(ROWS, 9);
     double[] product = new double[WIDTH];
@@ -100,7 +100,7 @@ final class MatrixChecks {
     on.expect("the product", product, c -> sum(ROWS, r -> rows[r][c] * weights[r]));
   }
 
-  private static void gram(Fixture on, Storage storage, double[] weights) {
+  private static void gram(CheckContext on, Storage storage, double[] weights) {
     double[][] rows = on.rows(ROWS, WIDTH);
     List<Segment> segments = storage.apply(rows, FLOAT64);
     boolean weighs = weights.length > 0;

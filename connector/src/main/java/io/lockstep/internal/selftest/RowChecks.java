@@ -3,8 +3,8 @@ package io.lockstep.internal.selftest;
 import static io.lockstep.core.DataType.FLOAT32;
 import static io.lockstep.core.DataType.FLOAT64;
 import static io.lockstep.internal.selftest.Check.kernel;
-import static io.lockstep.internal.selftest.Fixture.sum;
-import static io.lockstep.internal.selftest.Fixture.tabulate;
+import static io.lockstep.internal.selftest.CheckContext.sum;
+import static io.lockstep.internal.selftest.CheckContext.tabulate;
 
 import io.lockstep.core.DataType;
 import io.lockstep.core.internal.block.RowKernels;
@@ -46,13 +46,14 @@ final class RowChecks {
     void run(RowChecks on);
   }
 
-  private final Fixture fixture;
+  private final CheckContext fixture;
   private final RowKernels kernels;
   private final double[][] rows;
   private final List<Segment> segments;
   private final SegmentMover into;
 
-  private RowChecks(Fixture fixture, double[][] rows, List<Segment> segments, SegmentMover into) {
+  private RowChecks(
+      CheckContext fixture, double[][] rows, List<Segment> segments, SegmentMover into) {
     this.fixture = fixture;
     this.kernels = fixture.kernels.rows();
     this.rows = rows;

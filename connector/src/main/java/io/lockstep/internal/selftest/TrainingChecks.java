@@ -4,8 +4,8 @@ import static io.lockstep.core.DataType.FLOAT32;
 import static io.lockstep.core.DataType.FLOAT64;
 import static io.lockstep.core.DataType.INT32;
 import static io.lockstep.internal.selftest.Check.kernel;
-import static io.lockstep.internal.selftest.Fixture.sum;
-import static io.lockstep.internal.selftest.Fixture.tabulate;
+import static io.lockstep.internal.selftest.CheckContext.sum;
+import static io.lockstep.internal.selftest.CheckContext.tabulate;
 
 import io.lockstep.core.internal.block.Origins;
 import io.lockstep.core.internal.block.Segment;
@@ -40,19 +40,20 @@ final class TrainingChecks {
           kernel("cluster sums", on -> inEachForm(on, TrainingChecks::assign), "assign"),
           kernel("nearest centre", on -> inEachForm(on, TrainingChecks::approach), "approach"));
 
-  private final Fixture on;
+  private final CheckContext on;
   private final double[][] rows;
   private final double[] weights;
   private final TrainingKernels kernels;
 
-  private TrainingChecks(Fixture on, double[][] rows, double[] weights, TrainingKernels kernels) {
+  private TrainingChecks(
+      CheckContext on, double[][] rows, double[] weights, TrainingKernels kernels) {
     this.on = on;
     this.rows = rows;
     this.weights = weights;
     this.kernels = kernels;
   }
 
-  private static void inEachForm(Fixture on, Consumer<TrainingChecks> check) {
+  private static void inEachForm(CheckContext on, Consumer<TrainingChecks> check) {
     double[][] rows = on.rows(ROWS, WIDTH);
     double[] weights = on.integers(ROWS, 4);
     for (List<Segment> segments :

@@ -5,8 +5,8 @@ import static io.lockstep.core.DataType.FLOAT64;
 import static io.lockstep.core.DataType.INT32;
 import static io.lockstep.core.DataType.INT64;
 import static io.lockstep.internal.selftest.Check.kernel;
-import static io.lockstep.internal.selftest.Fixture.sum;
-import static io.lockstep.internal.selftest.Fixture.tabulate;
+import static io.lockstep.internal.selftest.CheckContext.sum;
+import static io.lockstep.internal.selftest.CheckContext.tabulate;
 
 import io.lockstep.core.DataType;
 import io.lockstep.core.ReduceOp;
@@ -40,7 +40,7 @@ final class VectorChecks {
 
   private VectorChecks() {}
 
-  private static void combine(Fixture on) {
+  private static void combine(CheckContext on) {
     double[] a = on.integers(LENGTH, 11);
     double[] b = on.integers(LENGTH, 11);
     for (DataType type : DataType.values()) {
@@ -55,7 +55,7 @@ final class VectorChecks {
     on.expect("max(a, b) * b", left, i -> Math.max(a[i], b[i]) * b[i]);
   }
 
-  private static void divide(Fixture on) {
+  private static void divide(CheckContext on) {
     double[] a = on.integers(LENGTH, 100);
     for (DataType type : List.of(FLOAT32, FLOAT64)) {
       Region data = on.place(type, a);
@@ -64,7 +64,7 @@ final class VectorChecks {
     }
   }
 
-  private static void evaluate(Fixture on) {
+  private static void evaluate(CheckContext on) {
     double[] x = on.integers(LENGTH, 100);
     double[] y = on.integers(LENGTH, 100);
     Expr<String> formula =
@@ -78,7 +78,7 @@ final class VectorChecks {
     on.expect("3 x - sqrt(y)", result, i -> 3 * x[i] - Math.sqrt(y[i]));
   }
 
-  private static void fold(Fixture on) {
+  private static void fold(CheckContext on) {
     double[] x = on.integers(LENGTH, 100);
     x[LENGTH - 2] = -1;
     double total = sum(LENGTH, i -> x[i]);
@@ -92,7 +92,7 @@ final class VectorChecks {
         deviations);
   }
 
-  private static void count(Fixture on) {
+  private static void count(CheckContext on) {
     // More bins than the GPU counts in shared memory.
     int bins = 5000;
     double[] x = on.integers(LENGTH, bins);
@@ -104,20 +104,20 @@ final class VectorChecks {
         bin -> expected[bin]);
   }
 
-  private static long[] fold(Fixture on, DataType type, double[] x, Fold fold) {
+  private static long[] fold(CheckContext on, DataType type, double[] x, Fold fold) {
     return on.kernels
         .vectors()
         .fold(Expr.input("x", type).program(), List.of(on.place(type, x)), x.length, fold);
   }
 
-  private static void copy(Fixture on) {
+  private static void copy(CheckContext on) {
     double[] x = on.integers(3 * LENGTH, 100);
     Region target = on.place(new double[2 * LENGTH]);
     on.kernels.vectors().copy(on.place(x), 3, target, 2, LENGTH);
     on.expect("the copy", target, i -> i % 2 == 0 ? x[i / 2 * 3] : 0);
   }
 
-  private static void scan(Fixture on) {
+  private static void scan(CheckContext on) {
     double[] x = on.integers(LENGTH, 100);
     Region data = on.place(x);
     on.kernels.vectors().scan(data, Double.doubleToRawLongBits(7));
@@ -125,7 +125,7 @@ final class VectorChecks {
     on.expect("the running sum", data, i -> 7 + x[i]);
   }
 
-  private static void compact(Fixture on) {
+  private static void compact(CheckContext on) {
     double[] mask = on.integers(LENGTH, 2);
     int[] kept = IntStream.range(0, LENGTH).filter(i -> mask[i] != 0).toArray();
     Region target = on.allocate(FLOAT64, kept.length);
@@ -133,7 +133,7 @@ final class VectorChecks {
     on.expect("what was kept", target, i -> kept[i]);
   }
 
-  private static void sort(Fixture on) {
+  private static void sort(CheckContext on) {
     double[] x = Arrays.stream(on.integers(LENGTH, 1 << 30)).map(key -> key - (1 << 29)).toArray();
     Region keys = on.place(INT32, x);
     on.kernels.vectors().sort(keys, on.allocate(INT32, LENGTH));
@@ -141,7 +141,7 @@ final class VectorChecks {
     on.expect("the sorted keys", keys, i -> x[i]);
   }
 
-  private static void search(Fixture on) {
+  private static void search(CheckContext on) {
     Region pairs = on.place(INT64, tabulate(LENGTH, i -> Math.floorDiv(i, 2)));
     long[] counts = on.kernels.vectors().countUpTo(pairs, LongStream.range(-1, 999).toArray());
     on.expect("the keys up to each bound", Region.of(counts), i -> 2 * i);

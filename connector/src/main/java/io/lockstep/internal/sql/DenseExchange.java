@@ -2,7 +2,7 @@ package io.lockstep.internal.sql;
 
 import io.lockstep.core.Buffer;
 import io.lockstep.core.Communicator;
-import io.lockstep.internal.sql.fold.Fold;
+import io.lockstep.internal.sql.fold.FoldState;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -26,25 +26,25 @@ final class DenseExchange {
     var gathered = ByteBuffer.allocate(Math.toIntExact(Arrays.stream(sizes).sum()));
     comm.allGather(Buffer.wrap(outlines.array()), Buffer.wrap(gathered.array()), sizes);
 
-    List<Group> inOrder = new ArrayList<>();
+    List<GroupState> inOrder = new ArrayList<>();
     while (gathered.hasRemaining()) {
-      Group outline = groups.readOutline(gathered);
+      GroupState outline = groups.readOutline(gathered);
       if (all.merge(outline, groups).equals(outline)) {
         inOrder.add(outline);
       }
     }
-    long planeBytes = inOrder.stream().mapToLong(Group::planeBytes).sum();
+    long planeBytes = inOrder.stream().mapToLong(GroupState::planeBytes).sum();
     // The planes, laid end to end, and what a folding needs beside them.
     all.lease.take(2 * planeBytes);
     for (int f = 0; f < groups.calls.size() && !inOrder.isEmpty(); f++) {
-      List<Fold> totals = new ArrayList<>();
-      List<@Nullable Fold> parts = new ArrayList<>();
-      for (Group total : inOrder) {
-        Group part = own.find(total.key);
+      List<FoldState> totals = new ArrayList<>();
+      List<@Nullable FoldState> parts = new ArrayList<>();
+      for (GroupState total : inOrder) {
+        GroupState part = own.find(total.key);
         totals.add(total.folds[f]);
         parts.add(part == null ? null : part.folds[f]);
       }
-      Fold.allReduce(comm, totals, parts);
+      FoldState.allReduce(comm, totals, parts);
     }
     return outlines.capacity() + planeBytes;
   }

@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
 /** Groups by key, charged to the heap budget. Several threads may merge into it at once. */
 final class GroupTable implements AutoCloseable {
   final HeapLease lease;
-  private final Map<UnsafeRow, Group> byKey;
+  private final Map<UnsafeRow, GroupState> byKey;
 
   GroupTable(Aggregation aggregation, Settings settings) {
     lease = new HeapLease(settings);
@@ -32,19 +32,19 @@ final class GroupTable implements AutoCloseable {
             : new ConcurrentHashMap<>();
   }
 
-  @Nullable Group find(UnsafeRow key) {
+  @Nullable GroupState find(UnsafeRow key) {
     return byKey.get(key);
   }
 
   /** A view, through which groups can be removed. */
-  Collection<Group> all() {
+  Collection<GroupState> all() {
     return byKey.values();
   }
 
   /** Takes a group over, or merges it into the one with its key, and returns the one that stays. */
-  Group merge(Group group, Groups groups) {
+  GroupState merge(GroupState group, Groups groups) {
     long bytes = group.heapBytes();
-    Group present = byKey.putIfAbsent(group.key, group);
+    GroupState present = byKey.putIfAbsent(group.key, group);
     if (present == null) {
       lease.take(bytes);
       return group;
@@ -58,7 +58,7 @@ final class GroupTable implements AutoCloseable {
   }
 
   /** The groups, each of which leaves the table as it is read. */
-  Stream<Group> drain() {
+  Stream<GroupState> drain() {
     return byKey.values().stream().peek(group -> byKey.remove(group.key));
   }
 

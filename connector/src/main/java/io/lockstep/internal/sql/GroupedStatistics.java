@@ -26,12 +26,12 @@ import org.jspecify.annotations.Nullable;
  *
  * @param rowsPerRank empty if Spark's own plan ran
  */
-public record GroupedStatistics(List<Group> groups, List<Long> rowsPerRank) {
+public record GroupedStatistics(List<GroupState> groups, List<Long> rowsPerRank) {
   /** Groups times columns. The driver holds them all, and prints them. */
   private static final int MAX_FIGURES = 500_000;
 
   /** The rows that have one key. */
-  public record Group(@Nullable Object key, long rows, ColumnMoments moments) {}
+  public record GroupState(@Nullable Object key, long rows, ColumnMoments moments) {}
 
   public static GroupedStatistics of(Dataset<Row> data, String key, List<String> columns) {
     int most = MAX_FIGURES / columns.size();
@@ -71,7 +71,7 @@ public record GroupedStatistics(List<Group> groups, List<Long> rowsPerRank) {
   /**
    * The states are: sum; count and least; count and greatest; count, mean, deviations and origin.
    */
-  private static Group group(Row row, int width) {
+  private static GroupState group(Row row, int width) {
     List<Double> sums = row.getList(2);
     List<Double> minima = row.getList(3);
     List<Double> maxima = row.getList(4);
@@ -86,7 +86,7 @@ public record GroupedStatistics(List<Group> groups, List<Long> rowsPerRank) {
           minima.get(width + c),
           maxima.get(width + c));
     }
-    return new Group(row.get(0), row.getLong(1), moments);
+    return new GroupState(row.get(0), row.getLong(1), moments);
   }
 
   private static List<Long> rowsPerRank(SparkPlan plan) {

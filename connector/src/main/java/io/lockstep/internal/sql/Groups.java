@@ -1,7 +1,7 @@
 package io.lockstep.internal.sql;
 
 import io.lockstep.barrier.internal.spark.Scala;
-import io.lockstep.internal.sql.fold.Fold;
+import io.lockstep.internal.sql.fold.FoldState;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
@@ -42,44 +42,44 @@ final class Groups {
   }
 
   /** A group with no rows, which keeps this key. */
-  Group start(UnsafeRow key) {
-    Fold[] folds = new Fold[calls.size()];
-    for (int f = 0; f < folds.length; f++) folds[f] = new Fold(calls.get(f).statistic());
-    return new Group(key, scalars.newBuffer(), folds);
+  GroupState start(UnsafeRow key) {
+    FoldState[] folds = new FoldState[calls.size()];
+    for (int f = 0; f < folds.length; f++) folds[f] = new FoldState(calls.get(f).statistic());
+    return new GroupState(key, scalars.newBuffer(), folds);
   }
 
   /** The other must not be used again. */
-  void merge(Group group, Group other) {
+  void merge(GroupState group, GroupState other) {
     group.checksum += other.checksum;
     scalars.merge(group.scalars, other.scalars);
     for (int f = 0; f < group.folds.length; f++) group.folds[f].merge(other.folds[f]);
   }
 
-  int outlineBytes(Group group) {
+  int outlineBytes(GroupState group) {
     return 2 * Integer.BYTES
         + Long.BYTES
         + group.key.getSizeInBytes()
         + scalars.save(group.scalars).getSizeInBytes()
-        + group.folds.length * Fold.SHAPE_BYTES;
+        + group.folds.length * FoldState.SHAPE_BYTES;
   }
 
-  void writeOutline(Group group, ByteBuffer out) {
+  void writeOutline(GroupState group, ByteBuffer out) {
     write(group.key, out);
     out.putLong(group.checksum);
     write(scalars.save(group.scalars), out);
-    for (Fold fold : group.folds) fold.writeShape(out);
+    for (FoldState fold : group.folds) fold.writeShape(out);
   }
 
-  Group readOutline(ByteBuffer in) {
-    Group group = start(read(aggregation.keys().size(), in));
+  GroupState readOutline(ByteBuffer in) {
+    GroupState group = start(read(aggregation.keys().size(), in));
     group.checksum = in.getLong();
     scalars.restore(group.scalars, read(group.scalars.numFields(), in));
-    for (Fold fold : group.folds) fold.readShape(in);
+    for (FoldState fold : group.folds) fold.readShape(in);
     return group;
   }
 
   /** A group's rank: the partition that Spark's own shuffle would send it to. */
-  ToIntFunction<Group> ownerAmong(int ranks) {
+  ToIntFunction<GroupState> ownerAmong(int ranks) {
     List<Attribute> keys = aggregation.keyColumns();
     if (keys.isEmpty()) {
       return group -> 0;
@@ -92,7 +92,7 @@ final class Groups {
   }
 
   /** Turns a whole group into a row of the result, which can be kept. */
-  Function<Group, InternalRow> finisher() {
+  Function<GroupState, InternalRow> finisher() {
     List<Attribute> columns = new ArrayList<>(aggregation.keyColumns());
     aggregation.scalars().forEach(each -> columns.add(each.resultAttribute()));
     aggregation.vectors().forEach(each -> columns.add(each.resultAttribute()));

@@ -48,7 +48,7 @@ record MergeJob(PartitionFolder folder, Account<PartitionFolder.Summary> account
         sent = DenseExchange.run(comm, groups, table, union);
         table.close();
         table = union;
-        ToIntFunction<Group> owners = groups.ownerAmong(comm.size());
+        ToIntFunction<GroupState> owners = groups.ownerAmong(comm.size());
         table.all().removeIf(group -> owners.applyAsInt(group) != comm.rank());
       } else {
         sent = OwnerExchange.run(comm, groups, table);

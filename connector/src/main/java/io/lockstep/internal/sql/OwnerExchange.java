@@ -3,7 +3,7 @@ package io.lockstep.internal.sql;
 import io.lockstep.core.Buffer;
 import io.lockstep.core.Communicator;
 import io.lockstep.core.ReduceOp;
-import io.lockstep.internal.sql.fold.Fold;
+import io.lockstep.internal.sql.fold.FoldState;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.ArrayDeque;
@@ -24,7 +24,7 @@ final class OwnerExchange {
   private final Communicator comm;
   private final Groups groups;
   private final GroupTable table;
-  private final List<Queue<Group>> waiting = new ArrayList<>();
+  private final List<Queue<GroupState>> waiting = new ArrayList<>();
   private ByteBuffer out = ByteBuffer.allocate(0);
   private ByteBuffer in = ByteBuffer.allocate(0);
 
@@ -45,10 +45,10 @@ final class OwnerExchange {
     return sent;
   }
 
-  private void address(ToIntFunction<Group> owners) {
+  private void address(ToIntFunction<GroupState> owners) {
     for (int rank = 0; rank < comm.size(); rank++) waiting.add(new ArrayDeque<>());
     for (var each = table.all().iterator(); each.hasNext(); ) {
-      Group group = each.next();
+      GroupState group = each.next();
       int owner = owners.applyAsInt(group);
       if (owner != comm.rank()) {
         waiting.get(owner).add(group);
@@ -64,19 +64,19 @@ final class OwnerExchange {
   }
 
   private long round() {
-    List<Group> leaving = new ArrayList<>();
+    List<GroupState> leaving = new ArrayList<>();
     long[] sendCounts = new long[comm.size()];
     for (int rank = 0; rank < comm.size(); rank++) {
       while (sendCounts[rank] < ROUND_BYTES / (comm.size() - 1) && !waiting.get(rank).isEmpty()) {
-        Group group = waiting.get(rank).remove();
+        GroupState group = waiting.get(rank).remove();
         leaving.add(group);
         sendCounts[rank] += groups.outlineBytes(group) + group.planeBytes();
       }
     }
     out = resized(out, sendCounts);
-    for (Group group : leaving) {
+    for (GroupState group : leaving) {
       groups.writeOutline(group, out);
-      for (Fold fold : group.folds) fold.writePlanes(out);
+      for (FoldState fold : group.folds) fold.writePlanes(out);
       table.lease.take(-group.heapBytes());
     }
 
@@ -85,8 +85,8 @@ final class OwnerExchange {
     in = resized(in, receiveCounts);
     comm.allToAll(used(out), sendCounts, used(in), receiveCounts);
     while (in.hasRemaining()) {
-      Group group = groups.readOutline(in);
-      for (Fold fold : group.folds) fold.readPlanes(in);
+      GroupState group = groups.readOutline(in);
+      for (FoldState fold : group.folds) fold.readPlanes(in);
       table.merge(group, groups);
     }
     return out.limit();

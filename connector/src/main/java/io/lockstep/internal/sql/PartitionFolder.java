@@ -6,7 +6,7 @@ import io.lockstep.barrier.internal.settings.Settings;
 import io.lockstep.barrier.internal.spark.Scala;
 import io.lockstep.core.LockstepException;
 import io.lockstep.core.MemoryLimitException;
-import io.lockstep.internal.sql.fold.Fold;
+import io.lockstep.internal.sql.fold.FoldState;
 import java.io.Serializable;
 import java.util.Iterator;
 import java.util.List;
@@ -62,11 +62,11 @@ record PartitionFolder(Aggregation aggregation, Settings settings, long owner)
     }
     var checksum = new RowChecksum(aggregation);
     long count = 0;
-    for (Group group = null; rows.hasNext(); count++) {
+    for (GroupState group = null; rows.hasNext(); count++) {
       InternalRow row = rows.next();
       UnsafeRow key = keys.apply(row);
       if (group == null || !group.key.equals(key)) {
-        Group found = table.find(key);
+        GroupState found = table.find(key);
         group = found != null ? found : table.merge(groups.start(key.copy()), groups);
       }
       group.checksum += checksum.of(row);
@@ -74,7 +74,7 @@ record PartitionFolder(Aggregation aggregation, Settings settings, long owner)
       for (int f = 0; f < inputs.length; f++) {
         Object vector = inputs[f].apply(row);
         if (vector != null) {
-          Fold fold = group.folds[f];
+          FoldState fold = group.folds[f];
           if (fold.isEmpty()) {
             table.lease.take(groups.calls.get(f).statistic().bytes(VectorReader.width(vector)));
           }

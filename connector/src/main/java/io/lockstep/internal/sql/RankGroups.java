@@ -2,7 +2,7 @@ package io.lockstep.internal.sql;
 
 import io.lockstep.barrier.internal.executor.Holding;
 import io.lockstep.barrier.internal.executor.Rank;
-import io.lockstep.barrier.internal.executor.Shelf;
+import io.lockstep.barrier.internal.executor.RankStore;
 import io.lockstep.barrier.internal.settings.Settings;
 import io.lockstep.core.LockstepException;
 import java.util.HashSet;
@@ -25,9 +25,9 @@ final class RankGroups implements Holding {
   }
 
   static RankGroups on(Rank rank, long owner, Aggregation aggregation, Settings settings) {
-    return rank.shelf()
+    return rank.store()
         .findOrPut(
-            new Shelf.Key(owner, 0, 0),
+            new RankStore.Key(owner, 0, 0),
             RankGroups.class,
             () -> new RankGroups(new GroupTable(aggregation, settings)));
   }

@@ -2,7 +2,7 @@ package io.lockstep.internal.sql;
 
 import io.lockstep.barrier.internal.spark.Scala;
 import io.lockstep.internal.catalyst.AggregateNode;
-import io.lockstep.internal.sql.fold.Fold;
+import io.lockstep.internal.sql.fold.FoldState;
 import io.lockstep.internal.sql.fold.Statistic;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -19,7 +19,7 @@ import scala.collection.Iterator;
 import scala.collection.immutable.Seq;
 
 /** A {@code vec_} function, as an aggregate that any of Spark's own plans can run. */
-public final class VectorAggregate extends AggregateNode<Fold> {
+public final class VectorAggregate extends AggregateNode<FoldState> {
   private static final long serialVersionUID = 1L;
 
   private final Statistic statistic;
@@ -63,12 +63,12 @@ public final class VectorAggregate extends AggregateNode<Fold> {
   }
 
   @Override
-  public Fold createAggregationBuffer() {
-    return new Fold(statistic);
+  public FoldState createAggregationBuffer() {
+    return new FoldState(statistic);
   }
 
   @Override
-  public Fold update(Fold fold, InternalRow row) {
+  public FoldState update(FoldState fold, InternalRow row) {
     Object vector = child.eval(row);
     if (vector != null) {
       reader().add(vector, fold);
@@ -77,29 +77,30 @@ public final class VectorAggregate extends AggregateNode<Fold> {
   }
 
   @Override
-  public Fold merge(Fold fold, Fold other) {
+  public FoldState merge(FoldState fold, FoldState other) {
     fold.merge(other);
     return fold;
   }
 
   @Override
-  public @Nullable Object eval(Fold fold) {
+  public @Nullable Object eval(FoldState fold) {
     return reader().result(fold);
   }
 
   @Override
-  public byte[] serialize(Fold fold) {
+  public byte[] serialize(FoldState fold) {
     var out =
-        ByteBuffer.allocate(Fold.SHAPE_BYTES + (int) fold.bytes()).order(ByteOrder.LITTLE_ENDIAN);
+        ByteBuffer.allocate(FoldState.SHAPE_BYTES + (int) fold.bytes())
+            .order(ByteOrder.LITTLE_ENDIAN);
     fold.writeShape(out);
     fold.writePlanes(out);
     return out.array();
   }
 
   @Override
-  public Fold deserialize(byte[] bytes) {
+  public FoldState deserialize(byte[] bytes) {
     var in = ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN);
-    var fold = new Fold(statistic);
+    var fold = new FoldState(statistic);
     fold.readShape(in);
     fold.readPlanes(in);
     return fold;

@@ -5,7 +5,7 @@ import io.lockstep.core.internal.memory.Elements;
 import io.lockstep.core.internal.memory.Region;
 import io.lockstep.internal.catalyst.MlVector;
 import io.lockstep.internal.catalyst.Numbers;
-import io.lockstep.internal.sql.fold.Fold;
+import io.lockstep.internal.sql.fold.FoldState;
 import io.lockstep.internal.sql.fold.Statistic;
 import org.apache.spark.ml.linalg.SQLDataTypes;
 import org.apache.spark.sql.catalyst.InternalRow;
@@ -48,7 +48,7 @@ final class VectorReader {
         : new MlVector((InternalRow) vector).size();
   }
 
-  void add(Object vector, Fold fold) {
+  void add(Object vector, FoldState fold) {
     if (vector instanceof ArrayData array) {
       addArray(array, fold);
       return;
@@ -64,7 +64,7 @@ final class VectorReader {
     }
   }
 
-  @Nullable ArrayData result(Fold fold) {
+  @Nullable ArrayData result(FoldState fold) {
     double[] result = dialect == Dialect.CELLS ? fold.state() : fold.result();
     if (result == null) {
       return null;
@@ -77,7 +77,7 @@ final class VectorReader {
     return UnsafeArrayData.fromPrimitiveArray(narrow);
   }
 
-  private void addArray(ArrayData array, Fold fold) {
+  private void addArray(ArrayData array, FoldState fold) {
     int gap = Numbers.firstNull(array);
     if (gap < 0) {
       fold.addDense(array.numElements(), pieces(array));
@@ -90,7 +90,7 @@ final class VectorReader {
     }
   }
 
-  private void addCells(ArrayData array, Fold fold) {
+  private void addCells(ArrayData array, FoldState fold) {
     int length = array.numElements();
     int entries = 0;
     for (int i = 0; i < length; i++) {
@@ -103,7 +103,7 @@ final class VectorReader {
   }
 
   /** Each piece is copied to {@link #values}, where the JIT can vectorize loops over it. */
-  private Fold.Pieces pieces(ArrayData array) {
+  private FoldState.Pieces pieces(ArrayData array) {
     if (element.equals(DataTypes.DoubleType)) {
       Region all = Numbers.elements(array, DataType.FLOAT64);
       return (at, count) -> Elements.read(all.slice(at, count), values(count));

@@ -40,7 +40,7 @@ final class Expressions {
     return exprs.stream().anyMatch(expr -> expr.program().needsHost())
         ? recipe.verifiedBy(
             (share, rank, comm) ->
-                Algorithms.checksum(Work.site(rank, comm, name), VectorPiece.block(share)))
+                Algorithms.checksum(Work.context(rank, comm, name), VectorPiece.block(share)))
         : recipe;
   }
 

@@ -26,7 +26,9 @@ final class Fetching {
         work -> {
           try (Block block = work.first().open()) {
             return Exchange.toArray(
-                work.site(), block, rank -> everywhere || rank == 0 ? wanted : Span.between(0, 0));
+                work.context(),
+                block,
+                rank -> everywhere || rank == 0 ? wanted : Span.between(0, 0));
           }
         });
   }

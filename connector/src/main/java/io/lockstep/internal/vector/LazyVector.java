@@ -34,7 +34,7 @@ import org.apache.spark.sql.Row;
 import org.jspecify.annotations.Nullable;
 
 /** The one implementation of {@link DistributedVector}: a stored vector, or an expression. */
-public final class LazyVector extends Arithmetic {
+public final class LazyVector extends ElementWiseVector {
   private static final long serialVersionUID = 1L;
 
   private final @Nullable Operand stored;
@@ -156,7 +156,7 @@ public final class LazyVector extends Arithmetic {
         work ->
             work.first()
                 .compute(
-                    Distribution.of(kind, length, work.site().comm().size()),
+                    Distribution.of(kind, length, work.context().comm().size()),
                     work.first().placement()),
         List.of(expr()));
   }
@@ -282,7 +282,7 @@ public final class LazyVector extends Arithmetic {
   public VectorBlock block() {
     RankScope scope = RankScope.current();
     Block block = VectorPiece.block(requireStored("open a block of").address().find(scope.rank()));
-    return new OpenBlock(Work.site(scope.rank(), scope.comm(), "a vector"), block.view());
+    return new OpenBlock(Work.context(scope.rank(), scope.comm(), "a vector"), block.view());
   }
 
   @Override
@@ -333,7 +333,7 @@ public final class LazyVector extends Arithmetic {
         type(),
         work -> {
           try (Block all = work.first().open()) {
-            return Exchange.window(work.site(), all, from, length);
+            return Exchange.window(work.context(), all, from, length);
           }
         },
         List.of(expr()));

@@ -6,15 +6,15 @@ import io.lockstep.core.internal.memory.ManagedBuffer;
 import io.lockstep.core.internal.vector.Block;
 import io.lockstep.core.internal.vector.Distribution;
 import io.lockstep.core.internal.vector.Exchange;
-import io.lockstep.core.internal.vector.Site;
 import io.lockstep.core.internal.vector.Span;
+import io.lockstep.core.internal.vector.VectorContext;
 import java.util.function.IntFunction;
 
 /** A view of a rank's block, inside its function. */
-record OpenBlock(Site site, Block block) implements VectorBlock {
+record OpenBlock(VectorContext context, Block block) implements VectorBlock {
   @Override
   public long globalIndex(long localIndex) {
-    return block.distribution().globalIndex(site.rank(), localIndex);
+    return block.distribution().globalIndex(context.rank(), localIndex);
   }
 
   @Override
@@ -32,7 +32,7 @@ record OpenBlock(Site site, Block block) implements VectorBlock {
               .formatted(distribution.kind()));
     }
     long length = distribution.length();
-    IntFunction<Long> start = rank -> Distribution.start(length, site.comm().size(), rank);
+    IntFunction<Long> start = rank -> Distribution.start(length, context.comm().size(), rank);
     return new Halo(
         fetch(rank -> Span.between(Math.max(0, start.apply(rank) - width), start.apply(rank))),
         fetch(
@@ -42,6 +42,6 @@ record OpenBlock(Site site, Block block) implements VectorBlock {
   }
 
   private Buffer fetch(IntFunction<Span> wanted) {
-    return ManagedBuffer.wrap(Exchange.toArray(site, block, wanted));
+    return ManagedBuffer.wrap(Exchange.toArray(context, block, wanted));
   }
 }

@@ -64,7 +64,7 @@ final class Partitions {
                     work -> {
                       try (Block block =
                           work.first().open(work.first().shares(), work.first().placement())) {
-                        Blocks.put(rdd, work.site().rank(), cut(block, work.site().rank()));
+                        Blocks.put(rdd, work.context().rank(), cut(block, work.context().rank()));
                       }
                       return true;
                     }))

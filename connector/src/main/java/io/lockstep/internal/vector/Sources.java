@@ -7,7 +7,7 @@ import io.lockstep.core.internal.vector.Block;
 import io.lockstep.core.internal.vector.Distribution;
 import io.lockstep.core.internal.vector.Expr;
 import io.lockstep.core.internal.vector.Op;
-import io.lockstep.core.internal.vector.Site;
+import io.lockstep.core.internal.vector.VectorContext;
 import io.lockstep.internal.Session;
 import io.lockstep.internal.catalyst.IndexedRows;
 import io.lockstep.internal.catalyst.SourceOrder;
@@ -97,7 +97,7 @@ public record Sources(Session session) {
             () -> {
               Object values = kept.get(name);
               return (rank, comm) ->
-                  VectorPiece.share(blockOf(Work.site(rank, comm, name), Region.of(values)));
+                  VectorPiece.share(blockOf(Work.context(rank, comm, name), Region.of(values)));
             });
     return LazyVector.make(session, name, type, recipe.keeping(List.of(kept)).inOrder(() -> order));
   }
@@ -109,7 +109,7 @@ public record Sources(Session session) {
             ? DataType.FLOAT32
             : Expr.<String>scalar(0, DataType.INT32).beside(value).type();
     return generate(
-        "full", type, work -> work.site().generate(length, index -> Expr.scalar(value, type)));
+        "full", type, work -> work.context().generate(length, index -> Expr.scalar(value, type)));
   }
 
   public DistributedVector range(long from, long to) {
@@ -118,7 +118,7 @@ public record Sources(Session session) {
     return generate(
         "range",
         DataType.INT64,
-        work -> work.site().generate(length, index -> index.with(Op.ADD, from)));
+        work -> work.context().generate(length, index -> index.with(Op.ADD, from)));
   }
 
   public DistributedVector uniform(long length, long seed) {
@@ -126,7 +126,7 @@ public record Sources(Session session) {
     return generate(
         "uniform",
         DataType.FLOAT64,
-        work -> work.site().generate(length, index -> index.uniform(seed)));
+        work -> work.context().generate(length, index -> index.uniform(seed)));
   }
 
   public DistributedVector normal(long length, long seed) {
@@ -134,19 +134,19 @@ public record Sources(Session session) {
     return generate(
         "normal",
         DataType.FLOAT64,
-        work -> work.site().generate(length, index -> boxMuller(index, seed)));
+        work -> work.context().generate(length, index -> boxMuller(index, seed)));
   }
 
   private static WordReader.Field<InternalRow> field(int position, DataType type) {
     return row -> row.isNullAt(position) ? null : IndexedRows.word(row, position, type);
   }
 
-  private static Block blockOf(Site site, Region all) {
-    long first = Distribution.start(all.length(), site.comm().size(), site.rank());
-    return site.make(
-        site.blocks(all.length()),
+  private static Block blockOf(VectorContext context, Region all) {
+    long first = Distribution.start(all.length(), context.comm().size(), context.rank());
+    return context.make(
+        context.blocks(all.length()),
         all.type(),
-        site.comm().placement(),
+        context.comm().placement(),
         block -> all.slice(first, block.values().length()).copyTo(block.region()));
   }
 

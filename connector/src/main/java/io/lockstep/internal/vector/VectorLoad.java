@@ -9,7 +9,7 @@ import io.lockstep.core.internal.vector.Algorithms;
 import io.lockstep.core.internal.vector.Block;
 import io.lockstep.core.internal.vector.Distribution;
 import io.lockstep.core.internal.vector.Scatter;
-import io.lockstep.core.internal.vector.Site;
+import io.lockstep.core.internal.vector.VectorContext;
 import io.lockstep.internal.Session;
 import io.lockstep.internal.catalyst.SourceOrder;
 import io.lockstep.internal.resident.Address;
@@ -89,7 +89,11 @@ final class VectorLoad implements AutoCloseable {
               return (rank, comm) ->
                   VectorPiece.share(
                       block(
-                          Work.site(rank, comm, name), address.find(rank), column, type, byIndex));
+                          Work.context(rank, comm, name),
+                          address.find(rank),
+                          column,
+                          type,
+                          byIndex));
             }));
   }
 
@@ -99,33 +103,33 @@ final class VectorLoad implements AutoCloseable {
   }
 
   private static Block block(
-      Site site, Share share, int column, DataType type, @Nullable String indexColumn) {
+      VectorContext context, Share share, int column, DataType type, @Nullable String indexColumn) {
     Rows loaded = Rows.of(share);
-    Placement placement = site.comm().placement();
+    Placement placement = context.comm().placement();
     if (indexColumn == null) {
-      return join(site, share.distribution(), loaded.values, column, type, placement);
+      return join(context, share.distribution(), loaded.values, column, type, placement);
     }
     Block ordered;
     try (Block values =
-            join(site, share.distribution(), loaded.values, column, type, Placement.HOST);
+            join(context, share.distribution(), loaded.values, column, type, Placement.HOST);
         Block indices =
-            join(site, share.distribution(), loaded.ids, 0, DataType.INT64, Placement.HOST)) {
-      ordered = Scatter.byIndex(site, indices, values, indexColumn);
+            join(context, share.distribution(), loaded.ids, 0, DataType.INT64, Placement.HOST)) {
+      ordered = Scatter.byIndex(context, indices, values, indexColumn);
     }
     try (ordered) {
-      return Algorithms.of(site, ordered).compute(ordered.distribution(), placement);
+      return Algorithms.of(context, ordered).compute(ordered.distribution(), placement);
     }
   }
 
   /** One column of the segments, end to end. */
   private static Block join(
-      Site site,
+      VectorContext context,
       Distribution distribution,
       Segments segments,
       int column,
       DataType type,
       Placement placement) {
-    return site.make(
+    return context.make(
         distribution,
         type,
         placement,
@@ -139,7 +143,8 @@ final class VectorLoad implements AutoCloseable {
                     if (stride == 1) {
                       cells.as(type).copyTo(parts.next());
                     } else {
-                      site.kernels(placement)
+                      context
+                          .kernels(placement)
                           .copy(cells.as(type), stride, parts.next(), 1, segment.rows());
                     }
                   }

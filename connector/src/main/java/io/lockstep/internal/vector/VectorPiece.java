@@ -7,7 +7,7 @@ import io.lockstep.core.internal.memory.Allocation;
 import io.lockstep.core.internal.vector.Block;
 import io.lockstep.core.internal.vector.Distribution;
 import io.lockstep.core.internal.vector.Exchange;
-import io.lockstep.core.internal.vector.Site;
+import io.lockstep.core.internal.vector.VectorContext;
 import io.lockstep.internal.resident.Address;
 import io.lockstep.internal.resident.Lease;
 import io.lockstep.internal.resident.Mover;
@@ -66,13 +66,13 @@ public final class VectorPiece extends Piece {
                     .orElseGet(
                         () -> Distribution.of(before.kind(), before.length(), layout.size()));
             return (rank, comm) -> {
-              Site site = Work.site(rank, comm, name);
+              VectorContext context = Work.context(rank, comm, name);
               try (Block held =
-                      formerRanks.get(site.rank()) < 0
-                          ? site.allocate(site.blocks(0), type, placement)
+                      formerRanks.get(context.rank()) < 0
+                          ? context.allocate(context.blocks(0), type, placement)
                           : block(address.find(rank)).view();
                   var unused = Lease.of(List.of(held.values().allocation()))) {
-                return share(Exchange.spread(site, held.values(), before, formerRanks, after));
+                return share(Exchange.spread(context, held.values(), before, formerRanks, after));
               }
             };
           });

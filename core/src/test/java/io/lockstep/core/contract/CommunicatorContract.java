@@ -24,7 +24,7 @@ import io.lockstep.core.Placement;
 import io.lockstep.core.ReduceOp;
 import io.lockstep.core.contract.Scenario.Collective;
 import io.lockstep.core.contract.Scenario.Form;
-import io.lockstep.core.testing.Ranks;
+import io.lockstep.core.testing.TestRanks;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -55,9 +55,9 @@ public abstract class CommunicatorContract {
   private static final long SEED = 20261225;
 
   @Parameter int size;
-  private Ranks ranks;
+  private TestRanks ranks;
 
-  protected abstract Ranks start(int rankCount);
+  protected abstract TestRanks start(int rankCount);
 
   protected IntStream sizes() {
     return IntStream.of(1, 2, 4, 7);

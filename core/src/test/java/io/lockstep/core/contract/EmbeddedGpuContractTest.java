@@ -4,8 +4,8 @@ import io.lockstep.core.Placement;
 import io.lockstep.core.internal.cuda.CudaDevice;
 import io.lockstep.core.internal.memory.MemoryPool;
 import io.lockstep.core.internal.natives.NativeLibraries;
-import io.lockstep.core.testing.Ranks;
 import io.lockstep.core.testing.Requirements;
+import io.lockstep.core.testing.TestRanks;
 import io.lockstep.core.testing.ThreadRanks;
 import java.time.Duration;
 import java.util.List;
@@ -22,7 +22,7 @@ class EmbeddedGpuContractTest extends CommunicatorContract {
   }
 
   @Override
-  protected Ranks start(int rankCount) {
+  protected TestRanks start(int rankCount) {
     return new ThreadRanks(
         rankCount,
         2,

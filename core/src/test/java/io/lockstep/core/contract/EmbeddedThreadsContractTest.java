@@ -1,12 +1,12 @@
 package io.lockstep.core.contract;
 
-import io.lockstep.core.testing.Ranks;
+import io.lockstep.core.testing.TestRanks;
 import io.lockstep.core.testing.ThreadRanks;
 
 /** The embedded backend, with ranks that share memory. */
 class EmbeddedThreadsContractTest extends CommunicatorContract {
   @Override
-  protected Ranks start(int rankCount) {
+  protected TestRanks start(int rankCount) {
     return new ThreadRanks(rankCount, rankCount, ThreadRanks.EMBEDDED);
   }
 }

@@ -48,7 +48,7 @@ public final class Mpi {
   }
 
   public static ThreadWorlds.Starter starter(MpiSettings settings) {
-    return (rendezvous, roster, postbox, memory, waiter) ->
-        MpiBackend.connect(postbox, roster, memory, settings, waiter);
+    return (rendezvous, roster, bootstrap, memory, waiter) ->
+        MpiBackend.connect(bootstrap, roster, memory, settings, waiter);
   }
 }

@@ -13,7 +13,7 @@ import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 
 /** Ranks as threads of this JVM, on any backend. */
-public final class ThreadRanks implements Ranks {
+public final class ThreadRanks implements TestRanks {
   public static final Starter EMBEDDED = ThreadWorlds.EMBEDDED;
 
   private final MemoryPool host = new MemoryPool(null, 16L << 30, "Raise the test's budget.");

@@ -2,7 +2,7 @@ package io.lockstep.barrier.internal.data;
 
 import io.lockstep.barrier.internal.executor.Holding;
 import io.lockstep.barrier.internal.executor.Rank;
-import io.lockstep.barrier.internal.executor.Shelf;
+import io.lockstep.barrier.internal.executor.RankStore;
 import java.io.Serializable;
 import java.util.List;
 import java.util.SortedMap;
@@ -20,7 +20,7 @@ public record Account<S extends Serializable>(long owner, List<Receipt<S>> recei
 
   /** On a rank: its holdings, by partition. It frees what attempts that were not accepted left. */
   public <H extends Holding> SortedMap<Integer, H> heldBy(Rank rank, Class<H> type) {
-    rank.shelf()
+    rank.store()
         .freeIf(
             key ->
                 key.owner() == owner
@@ -32,8 +32,8 @@ public record Account<S extends Serializable>(long owner, List<Receipt<S>> recei
       if (receipt.token() == rank.token()) {
         held.put(
             partition,
-            rank.shelf()
-                .find(new Shelf.Key(owner, partition, receipt.attempt()), type)
+            rank.store()
+                .find(new RankStore.Key(owner, partition, receipt.attempt()), type)
                 .orElseThrow(
                     () ->
                         new IllegalStateException(

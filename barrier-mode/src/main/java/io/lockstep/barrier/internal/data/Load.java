@@ -1,13 +1,13 @@
 package io.lockstep.barrier.internal.data;
 
+import io.lockstep.barrier.internal.dispatch.Outcome;
+import io.lockstep.barrier.internal.dispatch.Report;
+import io.lockstep.barrier.internal.dispatch.RootCause;
 import io.lockstep.barrier.internal.driver.Cluster;
-import io.lockstep.barrier.internal.driver.Outcome;
-import io.lockstep.barrier.internal.driver.Report;
-import io.lockstep.barrier.internal.driver.Verdict;
 import io.lockstep.barrier.internal.executor.NotStartedException;
 import io.lockstep.barrier.internal.plan.Layout;
 import io.lockstep.barrier.internal.settings.Settings;
-import io.lockstep.barrier.internal.spark.Job;
+import io.lockstep.barrier.internal.spark.SparkJob;
 import io.lockstep.core.LockstepException;
 import io.lockstep.core.internal.util.Serialization;
 import java.io.Serializable;
@@ -81,17 +81,17 @@ public final class Load<T, S extends Serializable> {
 
   /** This takes as long as its tasks do, unless it is cancelled or an executor freezes. */
   private void load(List<Integer> partitions, Layout layout, Settings settings) {
-    var task = new LoadTask<>(description, cluster.briefing(settings), layout.tokens(), id, loader);
+    var task = new LoadTask<>(description, cluster.snapshot(settings), layout.tokens(), id, loader);
     boolean misplaced = false;
     try (var job =
-        new Job(
+        new SparkJob(
             source,
             partitions,
             task,
             Map.of("spark.job.description", "Lockstep: load " + description))) {
       for (int left = partitions.size(); left > 0; ) {
-        Job.Event event = job.next(Duration.ofSeconds(1)).orElse(null);
-        if (event instanceof Job.Aborted aborted) {
+        SparkJob.Event event = job.next(Duration.ofSeconds(1)).orElse(null);
+        if (event instanceof SparkJob.Aborted aborted) {
           if (aborted.wasTurnedAway()) {
             throw new NotStartedException(
                 "An executor was shutting down while %s loaded.".formatted(description),
@@ -100,12 +100,12 @@ public final class Load<T, S extends Serializable> {
           throw new LockstepException(
               "Could not load %s: %s".formatted(description, aborted.error().getMessage()),
               aborted.error());
-        } else if (event instanceof Job.Result result) {
+        } else if (event instanceof SparkJob.Result result) {
           Report report = Serialization.fromBytes(result.bytes());
           if (report.outcome() instanceof Outcome.Done done
               && done.value() instanceof Receipt<?> receipt) {
             cluster
-                .journal()
+                .operationLog()
                 .add(
                     settings,
                     layout.describe(layout.rankOf(receipt.token())),
@@ -127,7 +127,7 @@ public final class Load<T, S extends Serializable> {
 
   private boolean accept(int partition, Outcome outcome) {
     if (outcome instanceof Outcome.Failed failed) {
-      throw Verdict.withDriverFrames((LockstepException) failed.error());
+      throw RootCause.withDriverFrames((LockstepException) failed.error());
     }
     if (!(outcome instanceof Outcome.Done done && done.value() instanceof Receipt<?> any)) {
       return false;

@@ -1,14 +1,14 @@
 package io.lockstep.barrier.internal.data;
 
-import io.lockstep.barrier.internal.driver.Outcome;
-import io.lockstep.barrier.internal.driver.Report;
-import io.lockstep.barrier.internal.executor.Briefing;
+import io.lockstep.barrier.internal.dispatch.Outcome;
+import io.lockstep.barrier.internal.dispatch.Report;
+import io.lockstep.barrier.internal.executor.DriverSnapshot;
 import io.lockstep.barrier.internal.executor.ExecutorState;
 import io.lockstep.barrier.internal.executor.Rank;
-import io.lockstep.barrier.internal.executor.Shelf;
-import io.lockstep.barrier.internal.spark.Job;
+import io.lockstep.barrier.internal.executor.RankStore;
+import io.lockstep.barrier.internal.spark.SparkJob;
 import io.lockstep.core.LockstepException;
-import io.lockstep.core.internal.observe.Span;
+import io.lockstep.core.internal.observe.TraceSpan;
 import io.lockstep.core.internal.observe.Tracer;
 import java.io.Serializable;
 import java.util.Iterator;
@@ -19,23 +19,23 @@ import org.apache.spark.TaskContext;
 
 /** An ordinary Spark task that leaves its partition with a rank, and only once it is whole. */
 record LoadTask<T, S extends Serializable>(
-    String description, Briefing briefing, List<Long> tokens, long owner, Loader<T, S> loader)
-    implements Job.Task<T> {
+    String description, DriverSnapshot snapshot, List<Long> tokens, long owner, Loader<T, S> loader)
+    implements SparkJob.Task<T> {
 
   @Override
   public byte[] run(Iterator<T> rows) {
     int partition = TaskContext.getPartitionId();
-    ExecutorState state = ExecutorState.of(briefing);
+    ExecutorState state = ExecutorState.of(snapshot);
     Optional<Rank> rank = state.rankToLoad(partition, tokens);
     if (rank.isEmpty()) {
       return new Report(new Outcome.Misplaced()).toBytes();
     }
-    Tracer tracer = state.tracer(briefing.settings());
+    Tracer tracer = state.tracer(snapshot.settings());
     Outcome outcome;
     try (var unusedLog = rank.get().log().enter();
         var unusedTracer = tracer.enter();
         var unusedSpan =
-            tracer.span(Span.Kind.LOAD, "load " + description, "partition " + partition)) {
+            tracer.span(TraceSpan.Kind.LOAD, "load " + description, "partition " + partition)) {
       outcome = load(rows, rank.get());
     }
     return new Report(outcome, tracer).toBytes();
@@ -45,8 +45,8 @@ record LoadTask<T, S extends Serializable>(
     TaskContext task = TaskContext.get();
     try {
       Loader.Part<S> part = loader.load(rows, rank);
-      rank.shelf()
-          .put(new Shelf.Key(owner, task.partitionId(), task.taskAttemptId()), part.holding());
+      rank.store()
+          .put(new RankStore.Key(owner, task.partitionId(), task.taskAttemptId()), part.holding());
       return new Outcome.Done(new Receipt<>(rank.token(), task.taskAttemptId(), part.summary()));
     } catch (RuntimeException e) {
       LockstepException badInput = ExceptionUtils.throwableOfType(e, LockstepException.class);

@@ -47,7 +47,7 @@ public final class MapPartitions {
       Consumer<Layout> prepare,
       Function<T, U, R> function) {
     try (var reading = new Input<>(cluster, input);
-        var attempts = new HandedOn.Attempts<U>(cluster.context(), NAME)) {
+        var attempts = new CachedResultRdd.Attempts<U>(cluster.context(), NAME)) {
       List<R> replies =
           cluster.<R>run(
               settings,

@@ -1,6 +1,8 @@
 package io.lockstep.barrier.internal.driver;
 
-import io.lockstep.barrier.internal.executor.Briefing;
+import io.lockstep.barrier.internal.dispatch.Dispatcher;
+import io.lockstep.barrier.internal.dispatch.Stage;
+import io.lockstep.barrier.internal.executor.DriverSnapshot;
 import io.lockstep.barrier.internal.executor.GpuStartException;
 import io.lockstep.barrier.internal.executor.NotStartedException;
 import io.lockstep.barrier.internal.plan.ExecutorInfo;
@@ -25,22 +27,22 @@ import java.util.stream.Collectors;
  * closures, because {@code BarrierTaskContext.allGather} takes a second.
  */
 final class Bootstrap {
-  private final Stages stages;
-  private final Muster muster;
+  private final Dispatcher dispatcher;
+  private final ExecutorWait executorWait;
   private long generations;
 
-  Bootstrap(Stages stages, Muster muster) {
-    this.stages = stages;
-    this.muster = muster;
+  Bootstrap(Dispatcher dispatcher, ExecutorWait executorWait) {
+    this.dispatcher = dispatcher;
+    this.executorWait = executorWait;
   }
 
-  Layout run(Briefing briefing, Deadline scheduling) {
-    List<ExecutorInfo> executors = muster.executors(briefing.settings(), scheduling);
+  Layout run(DriverSnapshot snapshot, Deadline scheduling) {
+    List<ExecutorInfo> executors = executorWait.executors(snapshot.settings(), scheduling);
     try {
-      return start(executors, briefing);
+      return start(executors, snapshot);
     } catch (UnreachablePeerException e) {
-      if (muster
-          .executors(briefing.settings(), Deadline.after(scheduling.length()))
+      if (executorWait
+          .executors(snapshot.settings(), Deadline.after(scheduling.length()))
           .containsAll(executors)) {
         throw e;
       }
@@ -48,37 +50,38 @@ final class Bootstrap {
     }
   }
 
-  private Layout start(List<ExecutorInfo> executors, Briefing briefing) {
-    var planner = new Planner(briefing.settings());
-    List<Survey> surveys = survey(executors, briefing);
+  private Layout start(List<ExecutorInfo> executors, DriverSnapshot snapshot) {
+    var planner = new Planner(snapshot.settings());
+    List<Survey> surveys = survey(executors, snapshot);
     try {
-      return connect(planner.plan(surveys), surveys, briefing);
+      return connect(planner.plan(surveys), surveys, snapshot);
     } catch (GpuStartException e) {
-      List<Survey> again = survey(executors, briefing);
-      return connect(planner.withoutGpus(again, String.valueOf(e.getMessage())), again, briefing);
+      List<Survey> again = survey(executors, snapshot);
+      return connect(planner.withoutGpus(again, String.valueOf(e.getMessage())), again, snapshot);
     }
   }
 
-  private List<Survey> survey(List<ExecutorInfo> executors, Briefing briefing) {
-    Settings settings = briefing.settings();
+  private List<Survey> survey(List<ExecutorInfo> executors, DriverSnapshot snapshot) {
+    Settings settings = snapshot.settings();
     var secret = new Secret();
     List<Survey> surveys =
-        stages.run(
-            Stage.of("survey the executors", Stage.Kind.SET_UP, executors, briefing),
+        dispatcher.run(
+            Stage.of("survey the executors", Stage.Kind.SET_UP, executors, snapshot),
             (state, index, run) ->
-                state.joining().survey(executors.get(index), executors.size(), secret, settings));
+                state.bootstrap().survey(executors.get(index), executors.size(), secret, settings));
     List<Survey> spoilt =
         surveys.stream().filter(survey -> survey.spoilt() && !survey.executor().isLocal()).toList();
     if (!spoilt.isEmpty()) {
       spoilt.forEach(
-          survey -> muster.replace(survey.executor(), survey.stack().problem().orElseThrow()));
+          survey ->
+              executorWait.replace(survey.executor(), survey.stack().problem().orElseThrow()));
       throw new NotStartedException("An executor with a spoilt GPU is being replaced.", null);
     }
     return surveys;
   }
 
-  private Layout connect(Plan plan, List<Survey> surveys, Briefing briefing) {
-    Settings settings = briefing.settings();
+  private Layout connect(Plan plan, List<Survey> surveys, DriverSnapshot snapshot) {
+    Settings settings = snapshot.settings();
 
     List<ExecutorInfo> places = plan.seats().stream().map(Seat::executor).toList();
     Map<ExecutorInfo, Member> byExecutor =
@@ -90,15 +93,15 @@ final class Bootstrap {
     List<Member> members = places.stream().map(byExecutor::get).toList();
     long generation = ++generations;
     List<Long> tokens =
-        stages.run(
+        dispatcher.run(
             Stage.of(
                 "connect %d ranks on %s".formatted(members.size(), plan.backend()),
                 Stage.Kind.SET_UP,
                 places,
-                briefing),
+                snapshot),
             (state, rank, run) ->
                 state
-                    .joining()
+                    .bootstrap()
                     .join(state, plan, new Roster(run, members), generation, rank, settings));
     return new Layout(generation, plan, tokens);
   }

@@ -1,16 +1,21 @@
 package io.lockstep.barrier.internal.driver;
 
-import io.lockstep.barrier.internal.executor.Briefing;
+import io.lockstep.barrier.internal.dispatch.BarrierDispatcher;
+import io.lockstep.barrier.internal.dispatch.CancelWatch;
+import io.lockstep.barrier.internal.dispatch.Dispatcher;
+import io.lockstep.barrier.internal.dispatch.Stage;
+import io.lockstep.barrier.internal.dispatch.StageTask;
+import io.lockstep.barrier.internal.executor.DriverSnapshot;
 import io.lockstep.barrier.internal.executor.ExecutorState;
 import io.lockstep.barrier.internal.executor.NotStartedException;
 import io.lockstep.barrier.internal.executor.RankJob;
-import io.lockstep.barrier.internal.observe.Journal;
+import io.lockstep.barrier.internal.observe.OperationLog;
 import io.lockstep.barrier.internal.plan.ExecutorInfo;
 import io.lockstep.barrier.internal.plan.Layout;
 import io.lockstep.barrier.internal.plan.Plan;
 import io.lockstep.barrier.internal.settings.Settings;
 import io.lockstep.barrier.internal.spark.ExecutorDirectory;
-import io.lockstep.barrier.internal.spark.Pulse;
+import io.lockstep.barrier.internal.spark.LivenessProbe;
 import io.lockstep.core.CollectiveTimeoutException;
 import io.lockstep.core.FatalGpuException;
 import io.lockstep.core.LockstepException;
@@ -54,8 +59,8 @@ public final class Cluster {
   private final ExecutorDirectory directory;
   private final OwnerTable owners = new OwnerTable();
   private final Set<String> logged = ConcurrentHashMap.newKeySet();
-  private final Pulse pulse;
-  private final Journal journal;
+  private final LivenessProbe liveness;
+  private final OperationLog operationLog;
   private final CancelWatch watch;
   private volatile @Nullable Settings lastSettings;
 
@@ -63,22 +68,22 @@ public final class Cluster {
   private volatile long condemned;
 
   // The rest is guarded by the turn.
-  private final Turn turn;
-  private final Muster muster;
-  private final Stages stages;
+  private final OperationLock turn;
+  private final ExecutorWait executorWait;
+  private final Dispatcher dispatcher;
   private final Bootstrap bootstrap;
   private @Nullable Connection connection;
 
   private Cluster(SparkContext context) {
     this.context = context;
     directory = new ExecutorDirectory(context);
-    pulse = new Pulse(context);
-    journal = new Journal(context.env());
+    liveness = new LivenessProbe(context);
+    operationLog = new OperationLog(context.env());
     watch = new CancelWatch(context);
-    turn = new Turn(watch);
-    muster = new Muster(context, directory, pulse, journal);
-    stages = new Stages(context, directory, pulse, journal, watch);
-    bootstrap = new Bootstrap(stages, muster);
+    turn = new OperationLock(watch);
+    executorWait = new ExecutorWait(context, directory, liveness, operationLog);
+    dispatcher = new BarrierDispatcher(context, directory, liveness, operationLog, watch);
+    bootstrap = new Bootstrap(dispatcher, executorWait);
     context.addSparkListener(
         new SparkListener() {
           @Override
@@ -98,14 +103,14 @@ public final class Cluster {
     return context;
   }
 
-  public Journal journal() {
-    return journal;
+  public OperationLog operationLog() {
+    return operationLog;
   }
 
   /** What a task must tell its executor. */
-  public Briefing briefing(Settings settings) {
+  public DriverSnapshot snapshot(Settings settings) {
     lastSettings = settings;
-    return new Briefing(id, settings, owners.snapshot());
+    return new DriverSnapshot(id, settings, owners.snapshot());
   }
 
   /**
@@ -153,7 +158,7 @@ public final class Cluster {
       Settings settings, String description, Retry retry, Function<Layout, Optional<T>> attempt) {
     settings.warnings().stream().filter(logged::add).forEach(LOG::warn);
     try (var unused = watch.begin(description)) {
-      return journal.operation(
+      return operationLog.operation(
           settings, description, () -> attempts(settings, description, retry, attempt));
     }
   }
@@ -167,7 +172,8 @@ public final class Cluster {
       Layout layout = null;
       // Sessions with different settings could replace each other's communicator for ever. So one
       // that has been displaced keeps the turn while it prepares.
-      try (Turn.Held unused = displaced ? turn.take(description, scheduling(settings)) : () -> {}) {
+      try (OperationLock.Held unused =
+          displaced ? turn.take(description, scheduling(settings)) : () -> {}) {
         layout = layout(settings, description);
         Optional<T> result = attempt.apply(layout);
         if (result.isPresent()) {
@@ -194,7 +200,7 @@ public final class Cluster {
       throw failure;
     }
     LOG.warn("Trying '{}' again on a new communicator. {}", description, failure.getMessage());
-    journal.retried();
+    operationLog.retried();
     watch.pause(RETRY_PAUSE.multipliedBy(count - 1));
   }
 
@@ -207,8 +213,8 @@ public final class Cluster {
     List<ExecutorInfo> places = layout.executorOfEachRank();
     for (int rank = 0; rank < places.size(); rank++) {
       String executor = places.get(rank).id();
-      if (ids.contains(executor) && pulse.silence(executor).compareTo(settings.patience()) > 0) {
-        throw Stages.frozen(layout.describe(rank), settings.patience(), description);
+      if (ids.contains(executor) && liveness.silence(executor).compareTo(settings.patience()) > 0) {
+        throw BarrierDispatcher.frozen(layout.describe(rank), settings.patience(), description);
       }
     }
   }
@@ -228,7 +234,7 @@ public final class Cluster {
       return;
     }
     if (context.isLocal()) {
-      ExecutorState.of(briefing(settings));
+      ExecutorState.of(snapshot(settings));
       return;
     }
     try (var unused = turn.take("free memory", Deadline.after(Duration.ZERO))) {
@@ -268,11 +274,11 @@ public final class Cluster {
     for (int losses = 1; ; losses++) {
       Deadline deadline = scheduling(settings);
       try (var unused = turn.take(description, deadline)) {
-        List<ExecutorInfo> executors = muster.executors(settings, deadline);
+        List<ExecutorInfo> executors = executorWait.executors(settings, deadline);
         Map<ExecutorInfo, T> results = new LinkedHashMap<>();
-        stages
+        dispatcher
             .run(
-                Stage.of(description, Stage.Kind.SET_UP, executors, briefing(settings)),
+                Stage.of(description, Stage.Kind.SET_UP, executors, snapshot(settings)),
                 task.apply(executors))
             .forEach(result -> results.put(executors.get(results.size()), result));
         return results;
@@ -293,7 +299,7 @@ public final class Cluster {
           || executorsDifferFrom(connection.layout())) {
         connection = null;
         connection = new Connection(connect(settings, deadline), settings);
-        journal.connected(connection.layout().size());
+        operationLog.connected(connection.layout().size());
         logOnce(connection.layout().plan());
       }
       return connection.layout();
@@ -302,7 +308,7 @@ public final class Cluster {
 
   private Layout connect(Settings settings, Deadline deadline) {
     try {
-      return bootstrap.run(briefing(settings), deadline);
+      return bootstrap.run(snapshot(settings), deadline);
     } catch (LockstepException e) {
       boolean interrupted = Thread.interrupted();
       try {
@@ -310,7 +316,7 @@ public final class Cluster {
             "stop listening",
             settings,
             (state, index, run) -> {
-              state.joining().close();
+              state.bootstrap().close();
               return true;
             });
       } catch (LockstepException alsoFailed) {
@@ -340,9 +346,9 @@ public final class Cluster {
       }
       try {
         return Optional.of(
-            stages.run(
+            dispatcher.run(
                 Stage.of(
-                    description, Stage.Kind.RUN, layout.executorOfEachRank(), briefing(settings)),
+                    description, Stage.Kind.RUN, layout.executorOfEachRank(), snapshot(settings)),
                 task));
       } catch (LockstepException e) {
         connection = null;
@@ -359,12 +365,12 @@ public final class Cluster {
     }
     // A watch of its own, because the operation that it tidies up after may have been cancelled.
     try (var unused = watch.begin(description)) {
-      stages.run(
+      dispatcher.run(
           new Stage(
               description,
               Stage.Kind.SET_UP,
               executors,
-              briefing(settings),
+              snapshot(settings),
               Deadline.after(SWEEP_TIME),
               SWEEP_TIME),
           task);

@@ -8,8 +8,8 @@ import io.lockstep.core.internal.memory.Allocation;
 import io.lockstep.core.internal.memory.LiveBuffers;
 import io.lockstep.core.internal.memory.MemoryPool;
 import io.lockstep.core.internal.memory.RankMemory;
-import io.lockstep.core.internal.observe.Span;
 import io.lockstep.core.internal.observe.Totals;
+import io.lockstep.core.internal.observe.TraceSpan;
 import io.lockstep.core.internal.observe.Tracer;
 import java.util.ArrayList;
 import java.util.List;
@@ -27,7 +27,7 @@ public final class ExecutorState {
   private final MemoryPool host =
       new MemoryPool(null, Budgets.defaultForHost(SparkEnv.get().conf()), Budgets.HOST_CURE);
   private final Map<Integer, Rank> ranks = new TreeMap<>();
-  private final Joining joining = new Joining();
+  private final ExecutorBootstrap bootstrap = new ExecutorBootstrap();
   private final Totals totals = new Totals();
   private final RankLogs logs = new RankLogs();
   private volatile Settings settings;
@@ -38,10 +38,10 @@ public final class ExecutorState {
   private ExecutorState(Settings settings) {
     this.settings = settings;
     new Metrics("executor")
-        .gauge("collectives", () -> totals.count(Span.Kind.COLLECTIVE))
-        .gauge("collectiveMillis", () -> totals.nanos(Span.Kind.COLLECTIVE) / 1_000_000)
-        .gauge("partitionsLoaded", () -> totals.count(Span.Kind.LOAD))
-        .gauge("loadMillis", () -> totals.nanos(Span.Kind.LOAD) / 1_000_000)
+        .gauge("collectives", () -> totals.count(TraceSpan.Kind.COLLECTIVE))
+        .gauge("collectiveMillis", () -> totals.nanos(TraceSpan.Kind.COLLECTIVE) / 1_000_000)
+        .gauge("partitionsLoaded", () -> totals.count(TraceSpan.Kind.LOAD))
+        .gauge("loadMillis", () -> totals.nanos(TraceSpan.Kind.LOAD) / 1_000_000)
         .gauge("hostBytes", host::usedBytes)
         .gauge(
             "gpuBytes",
@@ -54,11 +54,11 @@ public final class ExecutorState {
   }
 
   /** This executor's state, brought up to date. */
-  public static ExecutorState of(Briefing briefing) {
+  public static ExecutorState of(DriverSnapshot snapshot) {
     ExecutorState state =
         BY_CONTEXT.computeIfAbsent(
-            briefing.context(), unused -> new ExecutorState(briefing.settings()));
-    state.update(briefing);
+            snapshot.context(), unused -> new ExecutorState(snapshot.settings()));
+    state.update(snapshot);
     return state;
   }
 
@@ -66,7 +66,7 @@ public final class ExecutorState {
   public static void stop(String context) {
     ExecutorState state = BY_CONTEXT.remove(context);
     if (state != null) {
-      state.joining.close();
+      state.bootstrap.close();
       state.ranks().forEach(Rank::retire);
       state.logs.close();
     }
@@ -90,8 +90,8 @@ public final class ExecutorState {
     return logs;
   }
 
-  public Joining joining() {
-    return joining;
+  public ExecutorBootstrap bootstrap() {
+    return bootstrap;
   }
 
   public synchronized List<Rank> ranks() {
@@ -130,20 +130,20 @@ public final class ExecutorState {
           ranks.computeIfAbsent(
               seat.index(),
               unused -> new Rank(seat, new RankMemory(host, () -> Gpus.open(seat, settings))));
-      seated.shelf().sweep(owners);
+      seated.store().sweep(owners);
     }
     unseated.forEach(Rank::retire);
     return seated;
   }
 
-  private synchronized void update(Briefing briefing) {
-    settings = briefing.settings();
-    if (briefing.owners().version() > owners.version()) {
-      owners = briefing.owners();
+  private synchronized void update(DriverSnapshot snapshot) {
+    settings = snapshot.settings();
+    if (snapshot.owners().version() > owners.version()) {
+      owners = snapshot.owners();
     }
     host.setBudget(settings.find(Settings.HOST_MEMORY));
     for (Rank rank : ranks.values()) {
-      rank.shelf().sweep(owners);
+      rank.store().sweep(owners);
       rank.memory()
           .openedGpu()
           .ifPresent(pool -> pool.setBudget(settings.find(Settings.GPU_MEMORY)));

@@ -35,7 +35,7 @@ public final class Rank {
   private final RankMemory memory;
   private final Cores cores;
   private final KernelProvider kernels;
-  private final Shelf shelf = new Shelf();
+  private final RankStore store = new RankStore();
   private final ReentrantLock turn = new ReentrantLock();
   private @Nullable World world;
   private long generation;
@@ -72,8 +72,8 @@ public final class Rank {
     return cores;
   }
 
-  public Shelf shelf() {
-    return shelf;
+  public RankStore store() {
+    return store;
   }
 
   /** The log of this rank, under the number that it has now. */
@@ -175,7 +175,7 @@ public final class Rank {
     try {
       if (retired) {
         disconnect();
-        shelf.close();
+        store.close();
         cores.close();
         memory.close();
       }

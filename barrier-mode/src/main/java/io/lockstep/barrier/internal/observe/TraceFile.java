@@ -2,7 +2,7 @@ package io.lockstep.barrier.internal.observe;
 
 import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonGenerator;
-import io.lockstep.core.internal.observe.Span;
+import io.lockstep.core.internal.observe.TraceSpan;
 import java.io.BufferedOutputStream;
 import java.io.FileOutputStream;
 import java.io.IOException;
@@ -53,7 +53,7 @@ final class TraceFile {
     processes.put("driver", ++lastId);
   }
 
-  synchronized void add(String process, List<Span> spans) throws IOException {
+  synchronized void add(String process, List<TraceSpan> spans) throws IOException {
     try (var file = new RandomAccessFile(path.toFile(), "rw")) {
       file.seek(file.length() - END.length());
       try (JsonGenerator out =
@@ -61,7 +61,7 @@ final class TraceFile {
               new BufferedOutputStream(new FileOutputStream(file.getFD()), 1 << 16))) {
         out.setRootValueSeparator(null);
         int pid = processId(out, process);
-        for (Span span : spans) {
+        for (TraceSpan span : spans) {
           write(out, span, pid, threadId(out, pid, span));
         }
         out.writeRaw(END);
@@ -80,7 +80,7 @@ final class TraceFile {
     return lastId;
   }
 
-  private int threadId(JsonGenerator out, int pid, Span span) throws IOException {
+  private int threadId(JsonGenerator out, int pid, TraceSpan span) throws IOException {
     var lane = new Lane(pid, span.threadId());
     Integer known = lanes.get(lane);
     if (known != null) {
@@ -93,7 +93,7 @@ final class TraceFile {
     return lastId;
   }
 
-  private void write(JsonGenerator out, Span span, int pid, int tid) throws IOException {
+  private void write(JsonGenerator out, TraceSpan span, int pid, int tid) throws IOException {
     begin(out, "X", span.name(), pid, tid);
     out.writeStringField("cat", span.kind().name().toLowerCase(Locale.ROOT));
     out.writeNumberField("ts", BigDecimal.valueOf(span.startNanos() - originNanos, 3));

@@ -20,7 +20,7 @@ public final class PlaceholderJob implements AutoCloseable {
   /** Spark would show a query as failed if the job, which ends by cancellation, belonged to it. */
   private static final String SQL_EXECUTION = "spark.sql.execution.id";
 
-  private final Job job;
+  private final SparkJob job;
 
   /** Submits it with this thread's job group and tags. */
   public PlaceholderJob(SparkContext context, String description) {
@@ -28,7 +28,7 @@ public final class PlaceholderJob implements AutoCloseable {
     context.setLocalProperty(SQL_EXECUTION, null);
     try {
       job =
-          new Job(
+          new SparkJob(
               new Endless(context),
               List.of(0),
               new Idle(),
@@ -48,7 +48,7 @@ public final class PlaceholderJob implements AutoCloseable {
     job.close();
   }
 
-  private record Idle() implements Job.Task<byte[]> {
+  private record Idle() implements SparkJob.Task<byte[]> {
     @Override
     public byte[] run(Iterator<byte[]> rows) {
       return new byte[0];

@@ -13,7 +13,7 @@ import io.lockstep.core.internal.memory.Allocation;
 import io.lockstep.core.internal.memory.ManagedBuffer;
 import io.lockstep.core.internal.memory.MemoryPool;
 import io.lockstep.core.internal.memory.RankMemory;
-import io.lockstep.core.internal.observe.Span;
+import io.lockstep.core.internal.observe.TraceSpan;
 import io.lockstep.core.internal.observe.Tracer;
 import io.lockstep.core.internal.util.CallSite;
 import java.time.Duration;
@@ -186,7 +186,7 @@ final class Run implements AutoCloseable {
     if (world.log.wantsDebug()) {
       world.log.debug("Collective %d: %s".formatted(note.number(), note));
     }
-    try (var unused = tracer.span(Span.Kind.COLLECTIVE, note.text(), site)) {
+    try (var unused = tracer.span(TraceSpan.Kind.COLLECTIVE, note.text(), site)) {
       return new Agreement(world.control, note, call.expectations(), timeout, this::checkWanted)
           .run(
               waiter ->

@@ -4,7 +4,7 @@ import io.lockstep.core.CommunicatorAbortedException;
 import io.lockstep.core.LockstepException;
 import io.lockstep.core.RankLostException;
 import io.lockstep.core.internal.backend.Backend;
-import io.lockstep.core.internal.backend.Postbox;
+import io.lockstep.core.internal.backend.BootstrapChannel;
 import io.lockstep.core.internal.embedded.EmbeddedBackend;
 import io.lockstep.core.internal.memory.RankMemory;
 import io.lockstep.core.internal.net.Member;
@@ -39,12 +39,16 @@ public final class ThreadWorlds implements AutoCloseable {
   /** Starts one rank's backend. */
   public interface Starter {
     Backend start(
-        Rendezvous rendezvous, Roster roster, Postbox postbox, RankMemory memory, Waiter waiter);
+        Rendezvous rendezvous,
+        Roster roster,
+        BootstrapChannel bootstrap,
+        RankMemory memory,
+        Waiter waiter);
   }
 
   public static final Starter EMBEDDED =
-      (rendezvous, roster, postbox, memory, waiter) ->
-          new EmbeddedBackend(rendezvous, roster, postbox.rank(), memory, waiter);
+      (rendezvous, roster, bootstrap, memory, waiter) ->
+          new EmbeddedBackend(rendezvous, roster, bootstrap.rank(), memory, waiter);
 
   private static final Duration CONNECT_TIME = Duration.ofSeconds(90);
 
@@ -109,7 +113,7 @@ public final class ThreadWorlds implements AutoCloseable {
         roster,
         rank,
         memory,
-        (postbox, waiter) -> starter.start(rendezvous, roster, postbox, memory, waiter),
+        (bootstrap, waiter) -> starter.start(rendezvous, roster, bootstrap, memory, waiter),
         Waiter.limitedTo(CONNECT_TIME, deadline -> "Not connected in " + deadline));
   }
 

@@ -3,7 +3,7 @@ package io.lockstep.core.internal.comm;
 import io.lockstep.core.Communicator;
 import io.lockstep.core.RankLostException;
 import io.lockstep.core.internal.backend.Backend;
-import io.lockstep.core.internal.backend.Postbox;
+import io.lockstep.core.internal.backend.BootstrapChannel;
 import io.lockstep.core.internal.backend.Workspace;
 import io.lockstep.core.internal.control.ControlChannel;
 import io.lockstep.core.internal.memory.RankMemory;
@@ -23,7 +23,7 @@ import java.util.concurrent.Executors;
 public final class World implements AutoCloseable {
   /** Starts a backend, once the control channel is up. */
   public interface BackendStarter {
-    Backend start(Postbox postbox, Waiter waiter);
+    Backend start(BootstrapChannel bootstrap, Waiter waiter);
   }
 
   /** What a rank does in a run. */

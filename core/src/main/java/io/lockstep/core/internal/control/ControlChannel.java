@@ -2,7 +2,7 @@ package io.lockstep.core.internal.control;
 
 import io.lockstep.core.LockstepException;
 import io.lockstep.core.internal.backend.Backend;
-import io.lockstep.core.internal.backend.Postbox;
+import io.lockstep.core.internal.backend.BootstrapChannel;
 import io.lockstep.core.internal.net.Rendezvous;
 import io.lockstep.core.internal.net.Roster;
 import io.lockstep.core.internal.util.Deadline;
@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
  * One rank's end of the control channel. It has no thread of its own: whoever waits, polls it, so a
  * signature never costs a context switch. One thread uses it at a time.
  */
-public final class ControlChannel implements Postbox, AutoCloseable {
+public final class ControlChannel implements BootstrapChannel, AutoCloseable {
   /** The most ranks in a communicator: each one talks to each other, at every collective. */
   public static final int MAX_RANKS = 256;
 

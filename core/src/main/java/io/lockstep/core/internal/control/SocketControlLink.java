@@ -12,10 +12,10 @@ final class SocketControlLink implements ControlLink {
   private final SocketChannel channel;
 
   /** Bytes not yet decoded, between its position and its limit. */
-  private final ByteBuffer incoming = ByteBuffer.allocate(Frames.MAX_BYTES).flip();
+  private final ByteBuffer incoming = ByteBuffer.allocate(FrameCodec.MAX_BYTES).flip();
 
   /** Bytes not yet sent, up to its position. A rank never runs more than a call ahead of a peer. */
-  private ByteBuffer outgoing = ByteBuffer.allocate(Frames.MAX_BYTES);
+  private ByteBuffer outgoing = ByteBuffer.allocate(FrameCodec.MAX_BYTES);
 
   SocketControlLink(SocketChannel channel) {
     this.channel = channel;
@@ -23,10 +23,10 @@ final class SocketControlLink implements ControlLink {
 
   @Override
   public void send(Message message) {
-    if (outgoing.remaining() < Frames.MAX_BYTES) {
+    if (outgoing.remaining() < FrameCodec.MAX_BYTES) {
       outgoing = ByteBuffer.allocate(2 * outgoing.capacity()).put(outgoing.flip());
     }
-    Frames.encode(message, outgoing);
+    FrameCodec.encode(message, outgoing);
     flush();
   }
 
@@ -38,7 +38,7 @@ final class SocketControlLink implements ControlLink {
   @Override
   public @Nullable Message poll() throws IOException {
     flush();
-    Message message = Frames.decode(incoming);
+    Message message = FrameCodec.decode(incoming);
     if (message != null) {
       return message;
     }
@@ -47,7 +47,7 @@ final class SocketControlLink implements ControlLink {
     if (count < 0) {
       throw new EOFException("its connection closed");
     }
-    return Frames.decode(incoming);
+    return FrameCodec.decode(incoming);
   }
 
   @Override

@@ -56,14 +56,14 @@ public final class Helper {
     MpiBindings mpi = startMpi(rank);
     mailbox.setThreadLevel(mpi.threadLevel());
     mailbox.setTakesLoans(windows.canOpen());
-    var clerk = new Clerk(mpi, mailbox);
+    var server = new MpiCallServer(mpi, mailbox);
     ByteBuffer ring = ByteBuffer.allocateDirect(1);
     while (true) {
       bell.write(ring.clear());
       if (bell.read(ring.clear()) < 0) {
         return;
       }
-      clerk.carryOut(windows);
+      server.carryOut(windows);
     }
   }
 

@@ -4,7 +4,7 @@ import io.lockstep.core.DataType;
 import io.lockstep.core.Placement;
 import io.lockstep.core.ReduceOp;
 import io.lockstep.core.internal.backend.Backend;
-import io.lockstep.core.internal.backend.Postbox;
+import io.lockstep.core.internal.backend.BootstrapChannel;
 import io.lockstep.core.internal.backend.Transfer;
 import io.lockstep.core.internal.memory.Allocation;
 import io.lockstep.core.internal.memory.HostMemory;
@@ -29,7 +29,7 @@ import org.jspecify.annotations.Nullable;
 public final class MpiBackend implements Backend {
   private final MemoryPool host;
   private final Allocation budget;
-  private final Courier courier;
+  private final MpiCallClient client;
   private final Mailbox mailbox;
   private final Region area;
   private final int rank;
@@ -37,17 +37,17 @@ public final class MpiBackend implements Backend {
   /** A power of two that depends on the number of ranks alone, so both ends cut a message alike. */
   private final int slotBytes;
 
-  MpiBackend(Supplier<Courier> start, int rank, int size, RankMemory memory) {
+  MpiBackend(Supplier<MpiCallClient> start, int rank, int size, RankMemory memory) {
     host = memory.pool(Placement.HOST);
     // Never touched, so it takes no memory: it holds the mailbox's place in the budget.
     budget = host.allocate("MPI mailbox", "the communicator", DataType.INT8, Mailbox.TOTAL_BYTES);
     try {
-      courier = start.get();
+      client = start.get();
     } catch (RuntimeException | Error e) {
       budget.release();
       throw e;
     }
-    mailbox = courier.mailbox();
+    mailbox = client.mailbox();
     long address = HostMemory.addressOf(mailbox.area(0, Mailbox.AREA_BYTES));
     area = new Region(null, address, DataType.INT8, Mailbox.AREA_BYTES, null);
     this.rank = rank;
@@ -57,9 +57,16 @@ public final class MpiBackend implements Backend {
 
   /** Starts an MPI job with one helper per rank. All ranks call this together. */
   public static Backend connect(
-      Postbox postbox, Roster roster, RankMemory memory, MpiSettings settings, Waiter waiter) {
+      BootstrapChannel bootstrap,
+      Roster roster,
+      RankMemory memory,
+      MpiSettings settings,
+      Waiter waiter) {
     return new MpiBackend(
-        () -> Job.start(postbox, roster, settings, waiter), postbox.rank(), roster.size(), memory);
+        () -> MpiJob.start(bootstrap, roster, settings, waiter),
+        bootstrap.rank(),
+        roster.size(),
+        memory);
   }
 
   @Override
@@ -83,7 +90,7 @@ public final class MpiBackend implements Backend {
     while (!flows.isEmpty()) {
       boolean more = flows.stream().anyMatch(flow -> flow.rest.length() > slotBytes);
       mailbox.orderTransfers(more ? Order.FINISH_ANY : Order.FINISH_ALL, slots, slotBytes);
-      courier.deliver(waiter);
+      client.deliver(waiter);
       flows.removeIf(Flow::advance);
     }
   }
@@ -126,12 +133,12 @@ public final class MpiBackend implements Backend {
 
   @Override
   public void checkAlive() {
-    courier.checkAlive();
+    client.checkAlive();
   }
 
   @Override
   public String trouble() {
-    return courier.trouble();
+    return client.trouble();
   }
 
   /** The thread level that MPI gave this rank's helper, such as {@code MPI_THREAD_FUNNELED}. */
@@ -142,7 +149,7 @@ public final class MpiBackend implements Backend {
   @Override
   public void close() {
     budget.release();
-    courier.close();
+    client.close();
   }
 
   /**
@@ -168,7 +175,7 @@ public final class MpiBackend implements Backend {
     long offset = output.address() - pages.address();
     mailbox.orderCollective(order, 0, output.type(), op, root);
     mailbox.lend(new Mailbox.Loan(pages.serial(), pages.descriptor(), offset, output.bytes()));
-    courier.deliver(waiter);
+    client.deliver(waiter);
     mailbox.lend(null);
     return true;
   }
@@ -191,7 +198,7 @@ public final class MpiBackend implements Backend {
         input.piece(at, most).copyTo(area);
       }
       mailbox.orderCollective(order, bytes, type, op, root);
-      courier.deliver(waiter);
+      client.deliver(waiter);
       if (output != null) {
         results.slice(0, bytes).as(type).copyTo(output.piece(at, most));
       }

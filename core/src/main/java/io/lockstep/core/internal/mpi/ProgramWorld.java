@@ -44,7 +44,7 @@ public final class ProgramWorld {
           "MPI provides THREAD_%s, but Lockstep needs THREAD_SERIALIZED. Start it with MPI.InitThread(args, MPI.THREAD_SERIALIZED)."
               .formatted(mpi.threadLevel()));
     }
-    this.backend = new MpiBackend(() -> new LocalCourier(mpi, waiter), rank, size, memory);
+    this.backend = new MpiBackend(() -> new InProcessCallClient(mpi, waiter), rank, size, memory);
   }
 
   /** {@code address} is for the control channel; null picks loopback or the host's own. */
@@ -79,7 +79,8 @@ public final class ProgramWorld {
       // From here on the ranks wait on sockets, so none may be left with an MPI call to finish.
       Region token = Region.of(new int[1]);
       backend.allReduce(token, token, ReduceOp.SUM, waiter);
-      return World.connect(rendezvous, roster, rank, memory, (postbox, unused) -> backend, waiter);
+      return World.connect(
+          rendezvous, roster, rank, memory, (bootstrap, unused) -> backend, waiter);
     }
   }
 

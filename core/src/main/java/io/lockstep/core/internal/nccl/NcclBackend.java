@@ -5,7 +5,7 @@ import io.lockstep.core.LockstepException;
 import io.lockstep.core.Placement;
 import io.lockstep.core.ReduceOp;
 import io.lockstep.core.internal.backend.Backend;
-import io.lockstep.core.internal.backend.Postbox;
+import io.lockstep.core.internal.backend.BootstrapChannel;
 import io.lockstep.core.internal.backend.Staging;
 import io.lockstep.core.internal.backend.Transfer;
 import io.lockstep.core.internal.cuda.CudaDevice;
@@ -58,18 +58,18 @@ public final class NcclBackend implements Backend {
   }
 
   /**
-   * Joins the ranks of the postbox, which all call this together.
+   * Joins the ranks of the bootstrap channel, which all call this together.
    *
    * @param networkInterface the name of the interface for NCCL's sockets, or null to let it choose
    */
   public static NcclBackend connect(
-      Postbox postbox,
+      BootstrapChannel bootstrap,
       RankMemory memory,
       NativeLibraries libraries,
       @Nullable String networkInterface,
       Waiter waiter) {
     CudaDevice device = CudaDevice.of(memory.pool(Placement.GPU));
-    NcclEnvironment.logTo(RankLog.of(postbox.rank()));
+    NcclEnvironment.logTo(RankLog.of(bootstrap.rank()));
     Nccl.load(libraries, device.target());
     if (networkInterface != null) {
       NcclEnvironment.useInterface(networkInterface);
@@ -80,11 +80,11 @@ public final class NcclBackend implements Backend {
     var shared =
         new Shared(
             device,
-            new OwnerThread("nccl-" + postbox.rank()),
+            new OwnerThread("nccl-" + bootstrap.rank()),
             new Scratch(memory, Placement.GPU, "NCCL staging", STAGING_BYTES));
-    var backend = new NcclBackend(shared, postbox.rank(), postbox.size(), true);
+    var backend = new NcclBackend(shared, bootstrap.rank(), bootstrap.size(), true);
     try {
-      byte[] id = backend.shareId(postbox, waiter);
+      byte[] id = backend.shareId(bootstrap, waiter);
       backend.perform(waiter, own -> backend.comm.join(id, backend.rank, backend.size, own));
       return backend;
     } catch (RuntimeException | Error e) {
@@ -276,15 +276,15 @@ public final class NcclBackend implements Backend {
         });
   }
 
-  private byte[] shareId(Postbox postbox, Waiter waiter) {
+  private byte[] shareId(BootstrapChannel bootstrap, Waiter waiter) {
     if (rank != 0) {
-      return postbox.receive(0, waiter);
+      return bootstrap.receive(0, waiter);
     }
     var id = new AtomicReference<>(new byte[0]);
     perform(waiter, own -> id.set(comm.newId()));
     byte[] made = Objects.requireNonNull(id.get());
     for (int peer = 1; peer < size; peer++) {
-      postbox.send(peer, made);
+      bootstrap.send(peer, made);
     }
     return made;
   }

@@ -9,29 +9,29 @@ import java.util.concurrent.atomic.LongAdder;
 public final class Totals {
   private record Total(LongAdder count, LongAdder nanos) {}
 
-  private final Map<Span.Kind, Total> totals = new EnumMap<>(Span.Kind.class);
+  private final Map<TraceSpan.Kind, Total> totals = new EnumMap<>(TraceSpan.Kind.class);
 
   public Totals() {
-    for (Span.Kind kind : Span.Kind.values()) {
+    for (TraceSpan.Kind kind : TraceSpan.Kind.values()) {
       totals.put(kind, new Total(new LongAdder(), new LongAdder()));
     }
   }
 
-  public long count(Span.Kind kind) {
+  public long count(TraceSpan.Kind kind) {
     return of(kind).count().sum();
   }
 
-  public long nanos(Span.Kind kind) {
+  public long nanos(TraceSpan.Kind kind) {
     return of(kind).nanos().sum();
   }
 
-  void add(Span.Kind kind, long nanos) {
+  void add(TraceSpan.Kind kind, long nanos) {
     Total total = of(kind);
     total.count().increment();
     total.nanos().add(nanos);
   }
 
-  private Total of(Span.Kind kind) {
+  private Total of(TraceSpan.Kind kind) {
     return Objects.requireNonNull(totals.get(kind));
   }
 }

@@ -23,7 +23,7 @@ public final class Tracer {
   private final boolean recording;
   private final long epochOffset =
       ChronoUnit.NANOS.between(Instant.EPOCH, Instant.now()) - System.nanoTime();
-  private final List<Span> spans = new ArrayList<>();
+  private final List<TraceSpan> spans = new ArrayList<>();
   private long dropped;
 
   /**
@@ -52,7 +52,9 @@ public final class Tracer {
             (proxy, method, arguments) -> {
               try (var unused =
                   tracer.span(
-                      Span.Kind.KERNEL, method.getName(), kernels.getClass().getSimpleName())) {
+                      TraceSpan.Kind.KERNEL,
+                      method.getName(),
+                      kernels.getClass().getSimpleName())) {
                 return method.invoke(kernels, arguments);
               } catch (InvocationTargetException e) {
                 throw e.getTargetException();
@@ -65,7 +67,7 @@ public final class Tracer {
     return CURRENT::remove;
   }
 
-  public Scope span(Span.Kind kind, String name, String detail) {
+  public Scope span(TraceSpan.Kind kind, String name, String detail) {
     long start = System.nanoTime();
     return () -> {
       long nanos = System.nanoTime() - start;
@@ -76,7 +78,7 @@ public final class Tracer {
     };
   }
 
-  public synchronized List<Span> spans() {
+  public synchronized List<TraceSpan> spans() {
     return List.copyOf(spans);
   }
 
@@ -86,15 +88,16 @@ public final class Tracer {
   }
 
   private synchronized void keep(
-      Span.Kind kind, String name, String detail, long start, long nanos) {
-    if (spans.size() >= MAX_SPANS && (kind == Span.Kind.KERNEL || kind == Span.Kind.COLLECTIVE)) {
+      TraceSpan.Kind kind, String name, String detail, long start, long nanos) {
+    if (spans.size() >= MAX_SPANS
+        && (kind == TraceSpan.Kind.KERNEL || kind == TraceSpan.Kind.COLLECTIVE)) {
       dropped++;
       return;
     }
     Thread thread = Thread.currentThread();
     // A loop repeats a few texts, and serialization writes each object only once.
     spans.add(
-        new Span(
+        new TraceSpan(
             kind,
             name.intern(),
             detail.intern(),

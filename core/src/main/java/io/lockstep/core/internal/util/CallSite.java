@@ -41,7 +41,7 @@ public final class CallSite {
     return className.startsWith("io.lockstep.core.internal.")
         || (className.startsWith("io.lockstep.internal.")
             // The benchmarks call collectives as a user does, and must pay what a user pays.
-            && !className.startsWith("io.lockstep.internal.bench."))
+            && !className.startsWith("io.lockstep.internal.tools.bench."))
         || FRONTS.contains(className);
   }
 }

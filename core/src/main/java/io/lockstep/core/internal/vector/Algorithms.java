@@ -19,7 +19,7 @@ public final class Algorithms {
    * Counts are added up instead, since every rank's bins might not fit in one heap.
    */
   public static List<long[]> reduce(List<Formula> formulas, List<Fold> folds) {
-    Communicator comm = formulas.get(0).site().comm();
+    Communicator comm = formulas.get(0).context().comm();
     List<long[]> totals = new ArrayList<>();
     List<Integer> gathered = new ArrayList<>();
     for (int i = 0; i < folds.size(); i++) {
@@ -44,52 +44,54 @@ public final class Algorithms {
 
   /** The running sums of doubles or longs, in the block layout. */
   public static Block prefixSums(Formula formula) {
-    Site site = formula.site();
+    VectorContext context = formula.context();
     DataType type = formula.program().type();
     Placement placement = formula.placement();
-    return site.make(
-        site.blocks(formula.distribution().length()),
+    return context.make(
+        context.blocks(formula.distribution().length()),
         type,
         placement,
         result -> {
           formula.storeIn(result);
           Fold sum = Fold.sumOf(type);
-          long[] totals = site.comm().allGather(of(site, result).foldShare(sum));
+          long[] totals = context.comm().allGather(of(context, result).foldShare(sum));
           long[] carry = sum.empty();
-          for (int rank = 0; rank < site.rank(); rank++) sum.merge(carry, totals, rank);
-          site.kernels(placement).scan(result.region(), carry[0]);
+          for (int rank = 0; rank < context.rank(); rank++) sum.merge(carry, totals, rank);
+          context.kernels(placement).scan(result.region(), carry[0]);
         });
   }
 
   /** The values whose {@code INT32} mask is 1 rather than 0, in order and in the block layout. */
   public static Block filter(Formula values, Formula mask) {
-    Site site = values.site();
+    VectorContext context = values.context();
     Placement placement = values.placement();
-    Distribution ordered = site.blocks(values.distribution().length());
+    Distribution ordered = context.blocks(values.distribution().length());
     Block kept;
     try (Block all = values.open(ordered, placement);
         Block keep = mask.open(ordered, placement)) {
       Program count = Expr.input("mask", DataType.INT32).wide().program();
       long[] counts =
-          site.comm().allGather(new Formula(site, count, List.of(keep)).foldShare(Fold.LONG_SUM));
+          context
+              .comm()
+              .allGather(new Formula(context, count, List.of(keep)).foldShare(Fold.LONG_SUM));
       kept =
-          site.make(
+          context.make(
               Distribution.inRankOrder(counts),
               all.values().type(),
               placement,
               result ->
-                  site.kernels(placement).compact(all.region(), keep.region(), result.region()));
+                  context.kernels(placement).compact(all.region(), keep.region(), result.region()));
     }
     try (kept) {
-      return of(site, kept).compute(site.blocks(kept.distribution().length()), placement);
+      return of(context, kept).compute(context.blocks(kept.distribution().length()), placement);
     }
   }
 
   /** A hash of every value with its index, which is the same in any layout and on any ranks. */
-  public static long checksum(Site site, Block block) {
+  public static long checksum(VectorContext context, Block block) {
     Region rest = block.region();
     long sum = 0;
-    for (Span span : block.distribution().spans().get(site.rank())) {
+    for (Span span : block.distribution().spans().get(context.rank())) {
       Expr<String> index =
           Expr.<String>index(0).with(Op.MULTIPLY, span.stride()).with(Op.ADD, span.first());
       Expr<String> hash =
@@ -100,7 +102,7 @@ public final class Algorithms {
               .uniform(2)
               .key();
       sum +=
-          site.kernels(rest.placement())
+          context.kernels(rest.placement())
               .fold(
                   hash.program(),
                   List.of(rest.slice(0, span.count())),
@@ -108,19 +110,20 @@ public final class Algorithms {
                   Fold.LONG_SUM)[0];
       rest = rest.piece(span.count(), Long.MAX_VALUE);
     }
-    long[] sums = site.comm().allGather(new long[] {sum});
+    long[] sums = context.comm().allGather(new long[] {sum});
     if (block.distribution().kind() != Distribution.Kind.REPLICATED) {
       return Arrays.stream(sums).sum();
     } else if (Arrays.stream(sums).distinct().count() > 1) {
       throw new LockstepException(
           "The copies of %s differ: the function given to map gave other values on another rank. Apply it in the BLOCK layout, and redistribute the result."
-              .formatted(site.name()));
+              .formatted(context.name()));
     }
     return sum;
   }
 
   /** The formula that is just this block. */
-  public static Formula of(Site site, Block block) {
-    return new Formula(site, Expr.input("values", block.values().type()).program(), List.of(block));
+  public static Formula of(VectorContext context, Block block) {
+    return new Formula(
+        context, Expr.input("values", block.values().type()).program(), List.of(block));
   }
 }

@@ -18,24 +18,25 @@ public final class Exchange {
   private Exchange() {}
 
   /** The block in another layout or place; a view of it, if it is there already. */
-  public static Block align(Site site, Block block, Distribution target, Placement placement) {
+  public static Block align(
+      VectorContext context, Block block, Distribution target, Placement placement) {
     if (!block.distribution().spans().equals(target.spans())) {
-      Block moved = redistribute(site, block, target);
+      Block moved = redistribute(context, block, target);
       if (moved.values().placement() == placement) {
         return moved;
       }
       try (moved) {
-        return copy(site, moved, target, placement);
+        return copy(context, moved, target, placement);
       }
     }
     return block.values().placement() == placement
         ? new Block(target, block.view().values())
-        : copy(site, block, target, placement);
+        : copy(context, block, target, placement);
   }
 
   /** {@code length} elements from index {@code from} on, with zeros where the vector has none. */
-  public static Block window(Site site, Block block, long from, long length) {
-    Distribution target = site.blocks(length);
+  public static Block window(VectorContext context, Block block, long from, long length) {
+    Distribution target = context.blocks(length);
     long end = block.distribution().length();
     IntFunction<Span> source =
         rank -> {
@@ -43,19 +44,19 @@ public final class Exchange {
           return Span.between(
               Math.max(0, from + own.first()), Math.min(end, from + own.first() + own.count()));
         };
-    return site.make(
+    return context.make(
         target,
         block.values().type(),
         block.values().placement(),
         result -> {
           Region all = result.region();
-          long count = source.apply(site.rank()).count();
-          long first = from + target.spans().get(site.rank()).get(0).first();
+          long count = source.apply(context.rank()).count();
+          long first = from + target.spans().get(context.rank()).get(0).first();
           long zeros = Math.min(all.length(), Math.max(0, -first));
           all.slice(0, zeros).zero();
           all.piece(zeros + count, Long.MAX_VALUE).zero();
           fetch(
-              site,
+              context,
               block,
               rank -> List.of(source.apply(rank)),
               result.values().slice(zeros, count));
@@ -63,12 +64,12 @@ public final class Exchange {
   }
 
   /** The elements that this rank wants, as an array of the vector's type. */
-  public static Object toArray(Site site, Block block, IntFunction<Span> wanted) {
+  public static Object toArray(VectorContext context, Block block, IntFunction<Span> wanted) {
     DataType type = block.values().type();
-    int count = Math.toIntExact(wanted.apply(site.rank()).count());
+    int count = Math.toIntExact(wanted.apply(context.rank()).count());
     Object array = newArray(type, count);
-    try (ManagedBuffer received = site.buffer(count, type, block.values().placement())) {
-      fetch(site, block, rank -> List.of(wanted.apply(rank)), received);
+    try (ManagedBuffer received = context.buffer(count, type, block.values().placement())) {
+      fetch(context, block, rank -> List.of(wanted.apply(rank)), received);
       received.region().copyTo(Region.of(array));
     }
     return array;
@@ -81,7 +82,7 @@ public final class Exchange {
    * @param formerRanks each rank's number in {@code was}, or -1 for a new one
    */
   public static Block spread(
-      Site site,
+      VectorContext context,
       ManagedBuffer held,
       Distribution was,
       List<Integer> formerRanks,
@@ -90,8 +91,8 @@ public final class Exchange {
     List<Integer> senders =
         formerRanks.stream().map(rank -> replicated && rank > 0 ? -1 : rank).toList();
     var renumbered = new Block(was.renumbered(senders), held);
-    try (Block even = redistribute(site, renumbered, site.blocks(was.length()))) {
-      return redistribute(site, even, target);
+    try (Block even = redistribute(context, renumbered, context.blocks(was.length()))) {
+      return redistribute(context, even, target);
     }
   }
 
@@ -104,34 +105,37 @@ public final class Exchange {
     };
   }
 
-  private static Block copy(Site site, Block block, Distribution target, Placement placement) {
-    return site.make(
+  private static Block copy(
+      VectorContext context, Block block, Distribution target, Placement placement) {
+    return context.make(
         target, block.values().type(), placement, result -> block.region().copyTo(result.region()));
   }
 
-  private static Block redistribute(Site site, Block block, Distribution target) {
+  private static Block redistribute(VectorContext context, Block block, Distribution target) {
     Placement placement = block.values().placement();
-    return site.make(
+    return context.make(
         target,
         block.values().type(),
         placement,
         result -> {
           if (target.kind() != Distribution.Kind.REPLICATED) {
-            fetch(site, block, target.spans()::get, result.values());
+            fetch(context, block, target.spans()::get, result.values());
             return;
           }
-          try (Block ordered = align(site, block, site.blocks(target.length()), placement)) {
-            site.comm()
+          try (Block ordered = align(context, block, context.blocks(target.length()), placement)) {
+            context
+                .comm()
                 .allGather(ordered.values(), result.values(), ordered.distribution().counts());
           }
         });
   }
 
   /** Gives each rank the indices that it wants, in one all-to-all. Ranks may want the same ones. */
-  private static void fetch(Site site, Block block, IntFunction<List<Span>> wanted, Buffer into) {
+  private static void fetch(
+      VectorContext context, Block block, IntFunction<List<Span>> wanted, Buffer into) {
     List<List<Span>> held = block.distribution().spans();
-    int me = site.rank();
-    VectorKernels kernels = site.kernels(into.placement());
+    int me = context.rank();
+    VectorKernels kernels = context.kernels(into.placement());
     Region target = ((ManagedBuffer) into).region();
     if (block.distribution().kind() == Distribution.Kind.REPLICATED) {
       pieces(held.get(me), wanted.apply(me))
@@ -152,13 +156,13 @@ public final class Exchange {
         receiveCounts[peer] += piece.wanted().count();
       }
     }
-    try (ManagedBuffer send = packing(site, block.values(), outgoing);
-        ManagedBuffer receive = packing(site, into, incoming)) {
+    try (ManagedBuffer send = packing(context, block.values(), outgoing);
+        ManagedBuffer receive = packing(context, into, incoming)) {
       if (send.isOwner()) {
         endToEnd(
             outgoing, (span, packed) -> move(kernels, block.region(), span, send.region(), packed));
       }
-      site.comm().allToAll(send, sendCounts, receive, receiveCounts);
+      context.comm().allToAll(send, sendCounts, receive, receiveCounts);
       if (receive.isOwner()) {
         endToEnd(incoming, (span, packed) -> move(kernels, receive.region(), packed, target, span));
       }
@@ -166,7 +170,7 @@ public final class Exchange {
   }
 
   /** Room for these positions end to end: a slice of the buffer if they lie so already. */
-  private static ManagedBuffer packing(Site site, Buffer buffer, List<Span> positions) {
+  private static ManagedBuffer packing(VectorContext context, Buffer buffer, List<Span> positions) {
     long first = positions.isEmpty() ? 0 : positions.get(0).first();
     long count = 0;
     boolean packed = true;
@@ -176,7 +180,7 @@ public final class Exchange {
     }
     return packed
         ? (ManagedBuffer) buffer.slice(first, count)
-        : site.buffer(count, buffer.type(), buffer.placement());
+        : context.buffer(count, buffer.type(), buffer.placement());
   }
 
   private static void endToEnd(List<Span> spans, BiConsumer<Span, Span> action) {

@@ -10,7 +10,7 @@ import java.util.function.Function;
  * A program with this rank's blocks of its inputs, which it does not own. Inputs that lie in other
  * layouts or places are aligned for each use, so every method is a collective.
  */
-public record Formula(Site site, Program program, List<Block> inputs) {
+public record Formula(VectorContext context, Program program, List<Block> inputs) {
   /** The layout of the first input that is not replicated, if there is one. */
   public Distribution distribution() {
     return inputs.stream()
@@ -29,18 +29,18 @@ public record Formula(Site site, Program program, List<Block> inputs) {
   /** The values in a new block. */
   public Block compute(Distribution target, Placement placement) {
     if (program.isIdentity()) {
-      Block aligned = Exchange.align(site, inputs.get(0), target, placement);
+      Block aligned = Exchange.align(context, inputs.get(0), target, placement);
       if (aligned.values().isOwner()) {
         return aligned;
       }
     }
-    return site.make(target, program.type(), placement, this::storeIn);
+    return context.make(target, program.type(), placement, this::storeIn);
   }
 
   /** The values, to be read and closed. They are not copied if they are stored already. */
   public Block open(Distribution target, Placement placement) {
     return program.isIdentity()
-        ? Exchange.align(site, inputs.get(0), target, placement)
+        ? Exchange.align(context, inputs.get(0), target, placement)
         : compute(target, placement);
   }
 
@@ -56,7 +56,7 @@ public record Formula(Site site, Program program, List<Block> inputs) {
       // Moving one result is cheaper than moving all the inputs.
       try (Block values = open();
           Block moved =
-              Exchange.align(site, values, target.distribution(), target.values().placement())) {
+              Exchange.align(context, values, target.distribution(), target.values().placement())) {
         moved.region().copyTo(target.region());
       }
       return;
@@ -64,7 +64,7 @@ public record Formula(Site site, Program program, List<Block> inputs) {
     aligned(
         target.distribution(),
         regions -> {
-          site.kernels(placement()).evaluate(program, regions, target.region());
+          context.kernels(placement()).evaluate(program, regions, target.region());
           return true;
         });
   }
@@ -72,7 +72,9 @@ public record Formula(Site site, Program program, List<Block> inputs) {
   /** The layout in which each element is on one rank only. */
   public Distribution shares() {
     Distribution natural = distribution();
-    return natural.kind() == Distribution.Kind.REPLICATED ? site.blocks(natural.length()) : natural;
+    return natural.kind() == Distribution.Kind.REPLICATED
+        ? context.blocks(natural.length())
+        : natural;
   }
 
   /** The words of this rank's elements, with any index in them global. */
@@ -82,9 +84,11 @@ public record Formula(Site site, Program program, List<Block> inputs) {
         aligned(
             shares,
             regions ->
-                site.kernels(placement()).fold(program, regions, shares.count(site.rank()), fold));
+                context
+                    .kernels(placement())
+                    .fold(program, regions, shares.count(context.rank()), fold));
     if (fold.kind() == Fold.Kind.LEAST && words[1] != Fold.NOWHERE) {
-      words[1] = shares.globalIndex(site.rank(), words[1]);
+      words[1] = shares.globalIndex(context.rank(), words[1]);
     }
     return words;
   }
@@ -92,7 +96,7 @@ public record Formula(Site site, Program program, List<Block> inputs) {
   private <T> T aligned(Distribution target, Function<List<Region>, T> work) {
     List<Block> aligned = new ArrayList<>();
     try {
-      inputs.forEach(input -> aligned.add(Exchange.align(site, input, target, placement())));
+      inputs.forEach(input -> aligned.add(Exchange.align(context, input, target, placement())));
       return work.apply(aligned.stream().map(Block::region).toList());
     } finally {
       aligned.forEach(Block::close);

@@ -19,7 +19,7 @@ final class HostSort {
     Region to = spare;
     for (int pass = 0; pass < counts.length; pass++) {
       if (Arrays.stream(counts[pass]).noneMatch(count -> count == keys.length())) {
-        scatter(from, new Words(to), counts[pass], pass * BITS, sign);
+        scatter(from, new RawElements(to), counts[pass], pass * BITS, sign);
         Region sorted = to;
         to = from;
         from = sorted;
@@ -38,8 +38,8 @@ final class HostSort {
       for (int i = 0; i < runs.length; i += 2 * step) {
         long middle = starts[Math.min(i + step, runs.length)];
         mergeTwo(
-            new Words(from),
-            new Words(to),
+            new RawElements(from),
+            new RawElements(to),
             starts[i],
             middle,
             starts[Math.min(i + 2 * step, runs.length)]);
@@ -53,7 +53,7 @@ final class HostSort {
 
   private static long[][] count(Region keys, int passes, long sign) {
     long[][] counts = new long[passes][DIGITS];
-    var words = new Words(keys);
+    var words = new RawElements(keys);
     for (long i = 0; i < keys.length(); i++) {
       long key = words.get(i) + sign;
       for (int pass = 0; pass < passes; pass++) {
@@ -63,17 +63,18 @@ final class HostSort {
     return counts;
   }
 
-  private static void scatter(Region from, Words to, long[] counts, int shift, long sign) {
+  private static void scatter(Region from, RawElements to, long[] counts, int shift, long sign) {
     long[] next = new long[DIGITS];
     for (int digit = 1; digit < DIGITS; digit++) next[digit] = next[digit - 1] + counts[digit - 1];
-    var words = new Words(from);
+    var words = new RawElements(from);
     for (long i = 0; i < from.length(); i++) {
       long key = words.get(i);
       to.set(next[(int) ((key + sign) >>> shift) & (DIGITS - 1)]++, key);
     }
   }
 
-  private static void mergeTwo(Words from, Words to, long start, long middle, long end) {
+  private static void mergeTwo(
+      RawElements from, RawElements to, long start, long middle, long end) {
     long left = start;
     long right = middle;
     long out = start;

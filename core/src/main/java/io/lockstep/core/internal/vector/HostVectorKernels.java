@@ -55,14 +55,14 @@ public final class HostVectorKernels implements VectorKernels {
 
   @Override
   public void copy(Region from, int fromStride, Region to, int toStride, long count) {
-    var source = new Words(from.slice(0, (count - 1) * fromStride + 1));
-    var target = new Words(to.slice(0, (count - 1) * toStride + 1));
+    var source = new RawElements(from.slice(0, (count - 1) * fromStride + 1));
+    var target = new RawElements(to.slice(0, (count - 1) * toStride + 1));
     for (long i = 0; i < count; i++) target.set(i * toStride, source.get(i * fromStride));
   }
 
   @Override
   public void scan(Region data, long carry) {
-    var words = new Words(data);
+    var words = new RawElements(data);
     if (data.type().isFloatingPoint()) {
       double sum = Double.longBitsToDouble(carry);
       for (long i = 0; i < data.length(); i++) {
@@ -80,9 +80,9 @@ public final class HostVectorKernels implements VectorKernels {
 
   @Override
   public void compact(Region values, Region mask, Region target) {
-    var from = new Words(values);
-    var keep = new Words(mask);
-    var to = new Words(target);
+    var from = new RawElements(values);
+    var keep = new RawElements(mask);
+    var to = new RawElements(target);
     for (long i = 0, out = 0; i < values.length() && out < target.length(); i++) {
       to.set(out, from.get(i));
       out += keep.get(i) != 0 ? 1 : 0;
@@ -109,7 +109,7 @@ public final class HostVectorKernels implements VectorKernels {
 
   @Override
   public long[] countUpTo(Region sorted, long[] bounds) {
-    var keys = new Words(sorted);
+    var keys = new RawElements(sorted);
     long[] counts = new long[bounds.length];
     for (int i = 0; i < bounds.length; i++) {
       for (long high = sorted.length(); counts[i] < high; ) {

@@ -20,8 +20,8 @@ public final class Scatter {
    *
    * @param column what errors call the indices
    */
-  public static Block byIndex(Site site, Block indices, Block values, String column) {
-    Communicator comm = site.comm();
+  public static Block byIndex(VectorContext context, Block indices, Block values, String column) {
+    Communicator comm = context.comm();
     long length = values.distribution().length();
     long count = values.values().length();
     DataType type = values.values().type();
@@ -29,27 +29,27 @@ public final class Scatter {
         IntStream.range(0, comm.size())
             .mapToLong(rank -> Distribution.start(length, comm.size(), rank))
             .toArray();
-    var index = new Words(indices.region());
+    var index = new RawElements(indices.region());
     checkRange(comm, index, count, length, column);
     long[] sendCounts = new long[comm.size()];
     for (long i = 0; i < count; i++) sendCounts[owner(starts, index.get(i))]++;
     long[] receiveCounts = new long[comm.size()];
     comm.allToAll(Buffer.wrap(sendCounts), Buffer.wrap(receiveCounts));
     long received = Arrays.stream(receiveCounts).sum();
-    try (ManagedBuffer places = site.buffer(received, DataType.INT64, Placement.HOST);
-        ManagedBuffer arrived = site.buffer(received, type, Placement.HOST)) {
-      send(site, index, starts, indices.values(), sendCounts, places, receiveCounts);
-      send(site, index, starts, values.values(), sendCounts, arrived, receiveCounts);
-      return site.make(
-          site.blocks(length),
+    try (ManagedBuffer places = context.buffer(received, DataType.INT64, Placement.HOST);
+        ManagedBuffer arrived = context.buffer(received, type, Placement.HOST)) {
+      send(context, index, starts, indices.values(), sendCounts, places, receiveCounts);
+      send(context, index, starts, values.values(), sendCounts, arrived, receiveCounts);
+      return context.make(
+          context.blocks(length),
           type,
           Placement.HOST,
-          result -> place(site, places, arrived, result, column));
+          result -> place(context, places, arrived, result, column));
     }
   }
 
   private static void checkRange(
-      Communicator comm, Words index, long count, long length, String column) {
+      Communicator comm, RawElements index, long count, long length, String column) {
     long[] leastAndGreatest = {Long.MAX_VALUE, Long.MAX_VALUE};
     for (long i = 0; i < count; i++) {
       leastAndGreatest[0] = Math.min(leastAndGreatest[0], index.get(i));
@@ -65,8 +65,8 @@ public final class Scatter {
   }
 
   private static void send(
-      Site site,
-      Words index,
+      VectorContext context,
+      RawElements index,
       long[] starts,
       ManagedBuffer data,
       long[] sendCounts,
@@ -75,22 +75,26 @@ public final class Scatter {
     long[] next = new long[starts.length];
     for (int rank = 1; rank < next.length; rank++)
       next[rank] = next[rank - 1] + sendCounts[rank - 1];
-    try (ManagedBuffer packed = site.buffer(data.length(), data.type(), Placement.HOST)) {
-      var from = new Words(data.region());
-      var to = new Words(packed.region());
+    try (ManagedBuffer packed = context.buffer(data.length(), data.type(), Placement.HOST)) {
+      var from = new RawElements(data.region());
+      var to = new RawElements(packed.region());
       for (long i = 0; i < data.length(); i++)
         to.set(next[owner(starts, index.get(i))]++, from.get(i));
-      site.comm().allToAll(packed, sendCounts, into, receiveCounts);
+      context.comm().allToAll(packed, sendCounts, into, receiveCounts);
     }
   }
 
   private static void place(
-      Site site, ManagedBuffer places, ManagedBuffer arrived, Block result, String column) {
-    long first = result.distribution().spans().get(site.rank()).get(0).first();
+      VectorContext context,
+      ManagedBuffer places,
+      ManagedBuffer arrived,
+      Block result,
+      String column) {
+    long first = result.distribution().spans().get(context.rank()).get(0).first();
     long count = result.values().length();
-    var index = new Words(places.region());
-    var from = new Words(arrived.region());
-    var to = new Words(result.region());
+    var index = new RawElements(places.region());
+    var from = new RawElements(arrived.region());
+    var to = new RawElements(result.region());
     long[] seen = new long[Math.toIntExact(count / Long.SIZE + 1)];
     long[] repeatedAndMissing = {Long.MAX_VALUE, Long.MAX_VALUE};
     for (long i = 0; i < places.length(); i++) {
@@ -106,7 +110,7 @@ public final class Scatter {
         repeatedAndMissing[1] = first + local;
       }
     }
-    site.comm().allReduce(repeatedAndMissing, ReduceOp.MIN);
+    context.comm().allReduce(repeatedAndMissing, ReduceOp.MIN);
     if (repeatedAndMissing[0] != Long.MAX_VALUE) {
       throw new LockstepException(
           "In column '%s', index %d is repeated and index %d is missing. Each index from 0 to %d must occur once."

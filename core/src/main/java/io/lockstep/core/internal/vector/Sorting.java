@@ -21,12 +21,12 @@ public final class Sorting {
 
   /** The values of this type that the keys stand for, rising, in the block layout. */
   public static Block sort(Formula keys, DataType type) {
-    Site site = keys.site();
+    VectorContext context = keys.context();
     Placement placement = keys.placement();
-    Distribution target = site.blocks(keys.distribution().length());
-    VectorKernels kernels = site.kernels(placement);
+    Distribution target = context.blocks(keys.distribution().length());
+    VectorKernels kernels = context.kernels(placement);
     // In the block layout, each rank sends as many keys as it receives: two buffers are enough.
-    return site.make(
+    return context.make(
         target,
         type,
         placement,
@@ -34,10 +34,11 @@ public final class Sorting {
           try (Block sorted = keys.compute(target, placement)) {
             Region received = result.region().as(sorted.values().type());
             kernels.sort(sorted.region(), received);
-            long[] sendCounts = split(site, sorted);
+            long[] sendCounts = split(context, sorted);
             long[] receiveCounts = new long[sendCounts.length];
-            site.comm().allToAll(Buffer.wrap(sendCounts), Buffer.wrap(receiveCounts));
-            site.comm()
+            context.comm().allToAll(Buffer.wrap(sendCounts), Buffer.wrap(receiveCounts));
+            context
+                .comm()
                 .allToAll(
                     sorted.values(),
                     sendCounts,
@@ -56,67 +57,69 @@ public final class Sorting {
 
   /** The distinct values, rising, in the block layout. */
   public static Block unique(Formula keys, DataType type) {
-    Site site = keys.site();
+    VectorContext context = keys.context();
     DataType keyType = keys.program().type();
     long length = keys.distribution().length();
     try (Block sorted = sort(keys, keyType);
-        Block previous = Exchange.window(site, sorted, -1, length)) {
+        Block previous = Exchange.window(context, sorted, -1, length)) {
       Expr<String> key = Expr.input("keys", keyType);
-      Expr<String> index = Expr.index(Distribution.start(length, site.comm().size(), site.rank()));
+      Expr<String> index =
+          Expr.index(Distribution.start(length, context.comm().size(), context.rank()));
       Expr<String> isNew =
           key.with(Op.EQUAL, Expr.input("previous", keyType)).not().with(Op.MAX, index.not());
       return Algorithms.filter(
-          new Formula(site, key.unkey(type).program(), List.of(sorted)),
-          new Formula(site, isNew.program(), List.of(sorted, previous)));
+          new Formula(context, key.unkey(type).program(), List.of(sorted)),
+          new Formula(context, isNew.program(), List.of(sorted, previous)));
     }
   }
 
   /** The keys that a sort would put at these positions. No key leaves its rank. */
   public static long[] select(Formula keys, long[] positions) {
     try (Block sorted = sortLocally(keys)) {
-      return search(keys.site(), sorted, positions);
+      return search(keys.context(), sorted, positions);
     }
   }
 
   /** The {@code k} greatest keys, falling. There must be that many. */
   public static long[] greatest(Formula keys, int k) {
-    Site site = keys.site();
+    VectorContext context = keys.context();
     try (Block sorted = sortLocally(keys)) {
-      long below = cuts(site, sorted, new long[] {sorted.distribution().length() - k})[0];
+      long below = cuts(context, sorted, new long[] {sorted.distribution().length() - k})[0];
       long count = sorted.values().length() - below;
-      long[] counts = site.comm().allGather(new long[] {count});
+      long[] counts = context.comm().allGather(new long[] {count});
       var tail =
           new Block(
               Distribution.inRankOrder(counts),
               (ManagedBuffer) sorted.values().slice(below, count));
-      var all = new Words(Region.of(Exchange.toArray(site, tail, rank -> Span.between(0, k))));
+      var all =
+          new RawElements(Region.of(Exchange.toArray(context, tail, rank -> Span.between(0, k))));
       long[] rising = LongStream.range(0, k).map(all::get).sorted().toArray();
       return IntStream.range(0, k).mapToLong(i -> rising[k - 1 - i]).toArray();
     }
   }
 
   private static Block sortLocally(Formula keys) {
-    Site site = keys.site();
-    return site.make(
+    VectorContext context = keys.context();
+    return context.make(
         keys.shares(),
         keys.program().type(),
         keys.placement(),
         block -> {
           keys.storeIn(block);
           try (Block spare =
-              site.allocate(keys.shares(), keys.program().type(), keys.placement())) {
-            site.kernels(keys.placement()).sort(block.region(), spare.region());
+              context.allocate(keys.shares(), keys.program().type(), keys.placement())) {
+            context.kernels(keys.placement()).sort(block.region(), spare.region());
           }
         });
   }
 
   /** How many of this rank's sorted keys belong to each rank. */
-  private static long[] split(Site site, Block sorted) {
-    int ranks = site.comm().size();
+  private static long[] split(VectorContext context, Block sorted) {
+    int ranks = context.comm().size();
     long length = sorted.distribution().length();
     long[] cuts =
         cuts(
-            site,
+            context,
             sorted,
             IntStream.rangeClosed(0, ranks)
                 .mapToLong(rank -> Distribution.start(length, ranks, rank))
@@ -125,18 +128,18 @@ public final class Sorting {
   }
 
   /** For each global position, how many of this rank's keys come before it. Ties go by rank. */
-  private static long[] cuts(Site site, Block sorted, long[] positions) {
-    VectorKernels kernels = site.kernels(sorted.values().placement());
-    long[] keys = search(site, sorted, positions);
+  private static long[] cuts(VectorContext context, Block sorted, long[] positions) {
+    VectorKernels kernels = context.kernels(sorted.values().placement());
+    long[] keys = search(context, sorted, positions);
     long[] upTo = kernels.countUpTo(sorted.region(), keys);
     long[] below =
         kernels.countUpTo(sorted.region(), Arrays.stream(keys).map(key -> key - 1).toArray());
     Arrays.setAll(below, i -> keys[i] == Long.MIN_VALUE ? 0 : below[i]);
     long[] ties = IntStream.range(0, keys.length).mapToLong(i -> upTo[i] - below[i]).toArray();
     long[] earlierTies = new long[keys.length];
-    site.comm().exclusiveScan(Buffer.wrap(ties), Buffer.wrap(earlierTies), ReduceOp.SUM);
+    context.comm().exclusiveScan(Buffer.wrap(ties), Buffer.wrap(earlierTies), ReduceOp.SUM);
     long[] allBelow = below.clone();
-    site.comm().allReduce(allBelow, ReduceOp.SUM);
+    context.comm().allReduce(allBelow, ReduceOp.SUM);
     return IntStream.range(0, keys.length)
         .mapToLong(
             i ->
@@ -149,11 +152,11 @@ public final class Sorting {
    * For each position, the least key with more than that many keys up to it. It settles four bits a
    * round, from the top.
    */
-  private static long[] search(Site site, Block sorted, long[] positions) {
+  private static long[] search(VectorContext context, Block sorted, long[] positions) {
     int bits = 4;
     int probes = (1 << bits) - 1;
     int width = sorted.values().type().bytes() * Byte.SIZE;
-    VectorKernels kernels = site.kernels(sorted.values().placement());
+    VectorKernels kernels = context.kernels(sorted.values().placement());
     long[] keys = new long[positions.length];
     Arrays.fill(keys, -1L << (width - 1));
     long[] bounds = new long[positions.length * probes];
@@ -161,7 +164,7 @@ public final class Sorting {
       long step = 1L << shift;
       Arrays.setAll(bounds, i -> keys[i / probes] + (i % probes + 1) * step - 1);
       long[] counts = kernels.countUpTo(sorted.region(), bounds);
-      site.comm().allReduce(counts, ReduceOp.SUM);
+      context.comm().allReduce(counts, ReduceOp.SUM);
       for (int i = 0; i < counts.length; i++) {
         if (counts[i] <= positions[i / probes]) {
           keys[i / probes] += step;

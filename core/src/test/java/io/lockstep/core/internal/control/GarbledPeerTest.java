@@ -120,7 +120,7 @@ class GarbledPeerTest {
                 new Message.Goodbye()));
     Collections.shuffle(messages, random);
     ByteBuffer stream = frames(messages.subList(0, 1 + random.nextInt(messages.size())));
-    int[] lengths = {-1, 0, 1, Frames.MAX_BYTES, Integer.MAX_VALUE, Integer.MIN_VALUE};
+    int[] lengths = {-1, 0, 1, FrameCodec.MAX_BYTES, Integer.MAX_VALUE, Integer.MIN_VALUE};
     for (int changes = random.nextInt(4); changes > 0; changes--) {
       int at = random.nextInt(stream.limit() - 3);
       if (random.nextBoolean()) {
@@ -133,8 +133,8 @@ class GarbledPeerTest {
   }
 
   private static ByteBuffer frames(List<Message> messages) {
-    ByteBuffer stream = ByteBuffer.allocate(2 * Frames.MAX_BYTES);
-    messages.forEach(message -> Frames.encode(message, stream));
+    ByteBuffer stream = ByteBuffer.allocate(2 * FrameCodec.MAX_BYTES);
+    messages.forEach(message -> FrameCodec.encode(message, stream));
     return stream.flip();
   }
 }

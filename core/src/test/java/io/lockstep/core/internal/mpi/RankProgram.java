@@ -64,7 +64,7 @@ final class RankProgram {
       var roster = new Roster(1, members);
       var memory = new RankMemory(new MemoryPool(null, 1 << 30, ""), () -> null);
       World.BackendStarter start =
-          (postbox, w) -> starter.start(rendezvous, roster, postbox, memory, w);
+          (bootstrap, w) -> starter.start(rendezvous, roster, bootstrap, memory, w);
       try (World world = World.connect(rendezvous, roster, rank, memory, start, waiter)) {
         work(world, Work.valueOf(args[5]));
       }

@@ -8,7 +8,7 @@ import io.lockstep.core.DataType;
 import io.lockstep.core.Placement;
 import io.lockstep.core.ReduceOp;
 import io.lockstep.core.internal.backend.Backend;
-import io.lockstep.core.internal.backend.Postbox;
+import io.lockstep.core.internal.backend.BootstrapChannel;
 import io.lockstep.core.internal.backend.Transfer;
 import io.lockstep.core.internal.cuda.CudaDevice;
 import io.lockstep.core.internal.cuda.CudaTarget;
@@ -56,7 +56,8 @@ class NcclBackendTest {
   }
 
   /** Carries the one letter that each rank gets. */
-  private record Letters(int rank, int size, Map<Integer, byte[]> boxes) implements Postbox {
+  private record Letters(int rank, int size, Map<Integer, byte[]> boxes)
+      implements BootstrapChannel {
     @Override
     public void send(int peer, byte[] letter) {
       boxes.put(peer, letter);

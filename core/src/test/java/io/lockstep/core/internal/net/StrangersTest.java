@@ -42,9 +42,9 @@ class StrangersTest {
   void noiseAHugeLengthAndSilenceAreDroppedAndTheJobGoesOn(String backend) throws IOException {
     ThreadWorlds.Starter real = backend.equals("mpi") ? mpi() : ThreadRanks.EMBEDDED;
     ThreadWorlds.Starter visited =
-        (rendezvous, roster, postbox, memory, waiter) -> {
+        (rendezvous, roster, bootstrap, memory, waiter) -> {
           visit(rendezvous.endpoint());
-          return real.start(rendezvous, roster, postbox, memory, waiter);
+          return real.start(rendezvous, roster, bootstrap, memory, waiter);
         };
 
     try (var ranks = new ThreadRanks(2, 1, visited)) {
@@ -63,9 +63,9 @@ class StrangersTest {
     ThreadWorlds.Starter real = mpi();
     var meeting = new AtomicReference<Rendezvous>();
     ThreadWorlds.Starter watched =
-        (rendezvous, roster, postbox, memory, waiter) -> {
+        (rendezvous, roster, bootstrap, memory, waiter) -> {
           meeting.set(rendezvous);
-          return real.start(rendezvous, roster, postbox, memory, waiter);
+          return real.start(rendezvous, roster, bootstrap, memory, waiter);
         };
 
     try (var ranks = new ThreadRanks(2, 1, watched)) {

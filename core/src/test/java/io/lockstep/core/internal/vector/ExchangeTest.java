@@ -27,7 +27,7 @@ class ExchangeTest {
             try (var cores = new Cores(1);
                 Block block =
                     Exchange.spread(
-                        new Site(
+                        new VectorContext(
                             comm,
                             new RankMemory(host, () -> host),
                             placement -> new HostVectorKernels(cores),

@@ -1,0 +1,116 @@
+package io.lockstep.barrier.internal.driver;
+
+import io.lockstep.barrier.internal.dispatch.SchedulingException;
+import io.lockstep.barrier.internal.observe.OperationLog;
+import io.lockstep.barrier.internal.plan.ExecutorInfo;
+import io.lockstep.barrier.internal.settings.Settings;
+import io.lockstep.barrier.internal.spark.ExecutorDirectory;
+import io.lockstep.barrier.internal.spark.LivenessProbe;
+import io.lockstep.core.LockstepException;
+import io.lockstep.core.internal.util.Deadline;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.locks.LockSupport;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.apache.spark.SparkConf;
+import org.apache.spark.SparkContext;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Waits for executors. Spark starts jobs before they have all registered, so the first operation
+ * waits a while for the configured number. Later ones take whichever there are, once each has shown
+ * that it is not frozen.
+ */
+final class ExecutorWait {
+  private static final Logger LOG = LoggerFactory.getLogger(ExecutorWait.class);
+  private static final Pattern LOCAL_CLUSTER = Pattern.compile("local-cluster\\[\\s*(\\d+).*");
+  private static final Duration FIRST_WAIT = Duration.ofSeconds(30);
+  private static final Duration ANSWER_TIME = Duration.ofSeconds(1);
+  private static final Duration POLL = Duration.ofMillis(20);
+
+  private final SparkContext context;
+  private final ExecutorDirectory directory;
+  private final LivenessProbe liveness;
+  private final OperationLog operationLog;
+  private boolean waitedOnce;
+
+  ExecutorWait(
+      SparkContext context,
+      ExecutorDirectory directory,
+      LivenessProbe liveness,
+      OperationLog operationLog) {
+    this.liveness = liveness;
+    this.operationLog = operationLog;
+    this.context = context;
+    this.directory = directory;
+  }
+
+  List<ExecutorInfo> executors(Settings settings, Deadline deadline) {
+    SparkConf conf = context.getConf();
+    if (directory.isDynamic()) {
+      throw new SchedulingException(
+          "Spark cannot run barrier stages under dynamic allocation. Set spark.dynamicAllocation.enabled=false, and a fixed number of executors.");
+    }
+    Deadline patience = Deadline.after(FIRST_WAIT);
+    liveness.askAll(directory.ids());
+    while (true) {
+      List<ExecutorInfo> ready = directory.ready();
+      List<ExecutorInfo> silent =
+          ready.stream().filter(each -> !liveness.silence(each.id()).isZero()).toList();
+      if (!ready.isEmpty()
+          && silent.isEmpty()
+          && (waitedOnce
+              || isComplete(ready, conf)
+              || patience.hasPassed()
+              || deadline.hasPassed())) {
+        waitedOnce = true;
+        return ready;
+      }
+      for (ExecutorInfo executor : silent) {
+        Duration silence = liveness.silence(executor.id());
+        if (silence.compareTo(settings.patience()) > 0) {
+          replace(
+              executor,
+              "It has not answered the driver for %ds (%s)."
+                  .formatted(silence.toSeconds(), Settings.TIMEOUT.key()));
+        } else if (deadline.hasPassed() && silence.compareTo(ANSWER_TIME) > 0) {
+          throw new SchedulingException(
+              "Waited %s for %s, which does not answer the driver. See whether its process is frozen or cut off, or raise %s."
+                  .formatted(deadline, executor, Settings.SCHEDULING_TIMEOUT.key()));
+        }
+      }
+      if (ready.isEmpty() && deadline.hasPassed()) {
+        throw new SchedulingException(
+            "No executor registered within %s. See that the cluster has the cores, memory and GPUs that the application asks for, or raise %s."
+                .formatted(deadline, Settings.SCHEDULING_TIMEOUT.key()));
+      }
+      if (Thread.currentThread().isInterrupted() || context.isStopped()) {
+        throw new LockstepException("Stopped while waiting for executors.");
+      }
+      LockSupport.parkNanos(POLL.toNanos());
+    }
+  }
+
+  void replace(ExecutorInfo executor, String reason) {
+    LOG.warn("Asking Spark to replace {}. {}", executor, reason);
+    operationLog.replacedAnExecutor();
+    directory.replace(executor, reason);
+  }
+
+  private boolean isComplete(List<ExecutorInfo> ready, SparkConf conf) {
+    if (ready.size() < directory.ids().size()) {
+      return false;
+    }
+    Matcher localCluster = LOCAL_CLUSTER.matcher(context.master());
+    if (localCluster.matches()) {
+      return ready.size() >= Integer.parseInt(localCluster.group(1));
+    }
+    if (context.master().startsWith("spark://")) {
+      int cores = ready.stream().mapToInt(ExecutorInfo::cores).sum();
+      return cores + conf.getInt("spark.executor.cores", 1) > conf.getInt("spark.cores.max", 0);
+    }
+    return context.isLocal() || ready.size() >= conf.getInt("spark.executor.instances", 1);
+  }
+}

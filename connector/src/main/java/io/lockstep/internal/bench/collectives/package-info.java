@@ -1,8 +1,0 @@
-/**
- * The {@code collectives} benchmarks: a sweep over sizes, and all-reduces beside their baselines.
- * Everything is timed inside the ranks, so Spark's scheduling is no part of any figure.
- */
-@NullMarked
-package io.lockstep.internal.bench.collectives;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,8 +1,0 @@
-/**
- * The benchmark suites. Each case times Lockstep and its baselines in one process, in alternation,
- * and checks their results against each other.
- */
-@NullMarked
-package io.lockstep.internal.bench;
-
-import org.jspecify.annotations.NullMarked;

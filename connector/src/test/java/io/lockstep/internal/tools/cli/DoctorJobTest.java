@@ -1,0 +1,44 @@
+package io.lockstep.internal.tools.cli;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import io.lockstep.core.testing.Mpi;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class DoctorJobTest {
+  @Test
+  void aHealthyMachineExitsWithZero() throws IOException {
+    JsonNode report = Launcher.run("doctor", "--master", "local[2]", "--json").json();
+
+    assertThat(report.get("ok").asBoolean()).isTrue();
+    assertThat(report.get("executors")).hasSize(1);
+    assertThat(report.get("problems")).isEmpty();
+    assertThat(report.get("backends").findValuesAsText("name")).contains("embedded");
+  }
+
+  @Test
+  void anMpirunThatShadowsTheSystemsIsAProblemWithItsCure(@TempDir Path conda) throws IOException {
+    String library = Mpi.require().library().toString();
+    Path mpirun = Files.createDirectory(conda.toRealPath().resolve("bin")).resolve("mpirun");
+    Files.createFile(mpirun);
+
+    Launcher job =
+        Launcher.run(
+            "doctor", "--master=local[2]", "--json", "--conf=spark.lockstep.mpi.mpirun=" + mpirun);
+
+    assertThat(job.status()).isEqualTo(1);
+    JsonNode report = new ObjectMapper().readTree(job.out());
+    assertThat(report.get("ok").asBoolean()).isFalse();
+    assertThat(report.get("problems"))
+        .singleElement()
+        .extracting(JsonNode::asText)
+        .asString()
+        .contains(mpirun.toString(), library, "conda", "Set spark.lockstep.mpi.mpirun");
+  }
+}
