@@ -14,6 +14,7 @@ import io.lockstep.Frames;
 import io.lockstep.Lockstep;
 import io.lockstep.barrier.testing.Sparks;
 import io.lockstep.core.LockstepException;
+import io.lockstep.internal.SizeLimitException;
 import io.lockstep.junit.WithRanks;
 import java.util.List;
 import java.util.function.IntFunction;
@@ -34,7 +35,7 @@ import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Data that is wrong is named, and data that is merely degenerate gives MLlib's model. */
-@WithRanks(3)
+@WithRanks(value = 3, conf = "spark.lockstep.ml.fallback=false")
 class AwkwardDataTest {
   private static SparkSession spark;
 
@@ -143,7 +144,9 @@ class AwkwardDataTest {
     Dataset<Row> wide = Samples.wide(spark, 1 << 20, 2);
 
     refuses(new PCA().setInputCol("features").setK(2), wide, "4,096");
-    refuses(new KMeans().setK(300), wide, "300 centres", "limit");
+    assertThatThrownBy(() -> new KMeans().setK(300).fit(wide))
+        .isInstanceOf(SizeLimitException.class)
+        .hasMessageContainingAll("300 centres", "limit");
     assertThatThrownBy(() -> new LinearRegression().setSolver("normal").fit(wide))
         .hasMessageContainingAll("'normal'", "4,096");
   }

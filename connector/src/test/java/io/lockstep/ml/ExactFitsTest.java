@@ -35,7 +35,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Holds the estimators to exact arithmetic, on dense and sparse rows whose large terms cancel. */
-@WithRanks(3)
+@WithRanks(value = 3, conf = "spark.lockstep.ml.fallback=false")
 class ExactFitsTest {
   private static final int ROWS = 24;
 

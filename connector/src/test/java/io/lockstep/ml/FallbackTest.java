@@ -34,6 +34,7 @@ import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -184,6 +185,29 @@ class FallbackTest {
 
     assertThat(model.coefficients().toArray()).containsExactly(new double[] {3, 0}, within(1e-9));
     assertThat(lines).singleElement().asString().contains("spark.lockstep.memory.host");
+  }
+
+  @Test
+  void principalComponentsOfTooManyFeaturesGoToMllib() {
+    Dataset<Row> wide =
+        spark.range(0, 3, 1, 1).selectExpr("array_repeat(double(id), 65536) AS features");
+
+    assertThat(new PCA().setInputCol("features").setK(1).fit(wide).pc().numRows())
+        .isEqualTo(1 << 16);
+
+    assertThat(lines).singleElement().asString().contains("at most 4,096 features");
+  }
+
+  @Test
+  @Tag("large")
+  void centresTooLargeToTravelGoToMllib() {
+    Dataset<Row> wide =
+        spark.range(0, 2, 1, 2).selectExpr("array_repeat(double(id), 2100000) AS features");
+
+    var model = new KMeans().setInitMode("random").setSolver("row").setMaxIter(0).fit(wide);
+
+    assertThat(model.summary().clusterSizes()).containsExactly(1, 1);
+    assertThat(lines).singleElement().asString().contains("too large to be a starting centre");
   }
 
   @Test

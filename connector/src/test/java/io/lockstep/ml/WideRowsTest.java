@@ -18,13 +18,17 @@ import org.junit.jupiter.api.Test;
  */
 class WideRowsTest {
   @Test
-  @WithRanks(value = 2, conf = "spark.driver.maxResultSize=2m")
+  @WithRanks(
+      value = 2,
+      conf = {"spark.driver.maxResultSize=2m", "spark.lockstep.ml.fallback=false"})
   void leastSquaresSendsATriangle(SparkSession spark) {
     checkLeastSquares(rows(spark, 600), 600);
   }
 
   @Test
-  @WithRanks(value = 2, conf = "spark.driver.maxResultSize=200k")
+  @WithRanks(
+      value = 2,
+      conf = {"spark.driver.maxResultSize=200k", "spark.lockstep.ml.fallback=false"})
   void everySecondMomentSpansPanelsAndSendsATriangle(SparkSession spark) {
     for (int width : new int[] {49, 64, 170}) {
       Dataset<Row> rows = rows(spark, width);

@@ -56,7 +56,7 @@ class ManualTest {
   }
 
   @Nested
-  @WithRanks(2)
+  @WithRanks(value = 2, conf = "spark.lockstep.ml.fallback=false")
   class OnSpark {
     @ParameterizedTest
     @MethodSource("io.lockstep.release.ManualTest#statements")

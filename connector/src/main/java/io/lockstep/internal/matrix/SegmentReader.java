@@ -1,9 +1,9 @@
 package io.lockstep.internal.matrix;
 
-import io.lockstep.core.LockstepException;
 import io.lockstep.core.internal.block.Segment;
 import io.lockstep.core.internal.block.SegmentWriter;
 import io.lockstep.core.internal.memory.MemoryPool;
+import io.lockstep.internal.SizeLimitException;
 import java.io.Serializable;
 import java.util.Iterator;
 import java.util.List;
@@ -29,7 +29,7 @@ record SegmentReader(String name, String origin, RowReader reader) implements Se
       InternalRow first = rows.next();
       int width = reader.width(first);
       if (width > MAX_WIDTH) {
-        throw new LockstepException(
+        throw new SizeLimitException(
             "Column '%s' has a vector of length %,d, and the limit is %,d. Use fewer features."
                 .formatted(name, width, MAX_WIDTH));
       }

@@ -3,6 +3,7 @@ package io.lockstep.internal.ml;
 import dev.ludovic.netlib.lapack.LAPACK;
 import io.lockstep.core.LockstepException;
 import io.lockstep.core.internal.block.SecondMoments;
+import io.lockstep.internal.SizeLimitException;
 import io.lockstep.internal.matrix.MatrixInfo;
 import java.util.Arrays;
 import org.apache.spark.ml.linalg.DenseMatrix;
@@ -19,7 +20,7 @@ public record PrincipalComponents(DenseMatrix components, DenseVector explainedV
               .formatted(k, info.name(), info.width()));
     }
     if (info.width() > SecondMoments.MAX_WIDTH) {
-      throw new LockstepException(
+      throw new SizeLimitException(
           "PCA takes at most %,d features, and column '%s' has %,d. Select fewer first."
               .formatted(SecondMoments.MAX_WIDTH, info.name(), info.width()));
     }

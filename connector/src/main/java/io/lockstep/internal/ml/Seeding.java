@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.Objects;
 import java.util.PriorityQueue;
 import java.util.SplittableRandom;
+import org.apache.spark.ml.linalg.SparseVector;
 import org.apache.spark.ml.linalg.Vector;
 
 /**
@@ -31,7 +32,11 @@ record Seeding(TrainingSet set, int k, boolean cosine, long seed) {
         Comparator.comparingDouble(Ticket::place).thenComparingLong(Ticket::row);
   }
 
-  private record Drawn(Ticket ticket, Vector point) implements Serializable {}
+  private record Drawn(Ticket ticket, Vector point) implements Serializable {
+    boolean isTooLarge() {
+      return (point instanceof SparseVector ? 12L : 8L) * point.numActives() > (16 << 20) - 4096;
+    }
+  }
 
   /** The points that have been drawn, and each row's nearest among the first of them. */
   private final class Pool {
@@ -158,8 +163,13 @@ record Seeding(TrainingSet set, int k, boolean cosine, long seed) {
             .toArray(Drawn[]::new);
     // In rounds, since a gathered object may hold only 16 MiB.
     int perRound = Math.max(1, BATCH_CELLS / Math.max(1, set.width));
-    int[] most = {own.length};
+    int[] most = {own.length, Arrays.stream(own).anyMatch(Drawn::isTooLarge) ? 1 : 0};
     set.comm.allReduce(most, ReduceOp.MAX);
+    if (most[1] > 0) {
+      throw Refusal.tooLarge(
+          "A row of column '%s' is too large to be a starting centre: the limit is 16 MiB. Use fewer features, or set initialCenters."
+              .formatted(set.matrix.info.name()));
+    }
     List<Drawn> all = new ArrayList<>();
     for (int from = 0; from < most[0]; from += perRound) {
       Drawn[] some = Arrays.stream(own).skip(from).limit(perRound).toArray(Drawn[]::new);

@@ -134,12 +134,12 @@ final class TrainingSet implements AutoCloseable {
     comm.allReduce(heap, ReduceOp.MIN);
     String model = "A model of %,d %s by %,d features".formatted(count, what, width);
     if (cells > MAX_MODEL_CELLS) {
-      throw new Refusal(
+      throw Refusal.tooLarge(
           "%s is above the limit of %,d cells. Use fewer of either."
               .formatted(model, MAX_MODEL_CELLS));
     }
     if (needed > heap[0]) {
-      throw new Refusal(
+      throw Refusal.tooLarge(
           "%s takes %,d MiB of heap on each rank to train, and an executor has %,d. Raise spark.executor.memory, or use fewer of either."
               .formatted(model, needed >> 20, heap[0] >> 20));
     }
@@ -153,8 +153,10 @@ final class TrainingSet implements AutoCloseable {
   private double[] firstRow() {
     int[] root = {firstWeighted == RowSpace.NO_ROW ? comm.size() : comm.rank()};
     comm.allReduce(root, ReduceOp.MIN);
-    Vector own = root[0] == comm.rank() ? space.block.row(firstWeighted) : null;
-    return comm.broadcastObject(own, root[0]).toArray();
+    double[] row =
+        root[0] == comm.rank() ? space.block.row(firstWeighted).toArray() : new double[width];
+    comm.broadcast(row, root[0]);
+    return row;
   }
 
   /** The degrees as a sum over all pairs of rows, in which a dominant weight cancels nothing. */
