@@ -1,10 +1,9 @@
 package io.lockstep;
 
-import io.lockstep.core.internal.block.Triangle;
-
 import io.lockstep.core.DataType;
 import io.lockstep.core.internal.block.ColumnKernels.Measure;
 import io.lockstep.core.internal.block.RowKernels.Figure;
+import io.lockstep.core.internal.block.Triangle;
 import io.lockstep.internal.Session;
 import io.lockstep.internal.catalyst.IndexedRows;
 import io.lockstep.internal.matrix.Argument;

@@ -1,12 +1,20 @@
 package io.lockstep;
 
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
+import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
+import static org.assertj.core.api.Assertions.assertThat;
 
 import com.tngtech.archunit.base.DescribedPredicate;
+import com.tngtech.archunit.core.domain.JavaClass;
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.domain.JavaMethodCall;
+import com.tngtech.archunit.core.domain.JavaModifier;
+import com.tngtech.archunit.core.domain.JavaType;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 class ArchitectureTest {
@@ -28,6 +36,55 @@ class ArchitectureTest {
   void barrierModeNeedsOnlyCoreAndSparkCore() {
     forbid("io.lockstep.barrier..", "org.apache.spark.sql..", "org.apache.spark.ml..");
     forbid("io.lockstep.barrier..", CONNECTOR);
+  }
+
+  /** They may implement and use the public types, which are left out here. */
+  @Test
+  void theInternalPackagesFormNoCycle() {
+    slices()
+        .matching("io.lockstep.(**)")
+        .should()
+        .beFreeOfCycles()
+        .check(MAIN.that(DescribedPredicate.describe("internal", ArchitectureTest::isInternal)));
+  }
+
+  @Test
+  void nothingImportsTheTools() {
+    confine("io.lockstep.internal.tools..", "io.lockstep.internal.tools..");
+  }
+
+  @Test
+  void noPublicTypeExtendsOrExposesAnInternalOne() {
+    List<JavaClass> api =
+        MAIN.stream().filter(type -> !isInternal(type) && isVisible(type.getModifiers())).toList();
+
+    assertThat(api)
+        .isNotEmpty()
+        .allSatisfy(
+            type -> {
+              Stream<JavaType> supertypes =
+                  Stream.concat(type.getSuperclass().stream(), type.getInterfaces().stream());
+              Stream<JavaClass> members =
+                  type.getMembers().stream()
+                      .filter(member -> isVisible(member.getModifiers()))
+                      .flatMap(member -> member.getAllInvolvedRawTypes().stream());
+              assertThat(
+                      Stream.concat(
+                          supertypes.flatMap(each -> each.getAllInvolvedRawTypes().stream()),
+                          members))
+                  .as(type.getName())
+                  .noneMatch(ArchitectureTest::isInternal);
+            });
+  }
+
+  @Test
+  void noTwoClassesShareAName() {
+    assertThat(
+            MAIN.stream()
+                .filter(JavaClass::isTopLevelClass)
+                .map(JavaClass::getSimpleName)
+                .filter(name -> !name.equals("package-info")))
+        .doesNotHaveDuplicates();
   }
 
   @Test
@@ -67,6 +124,14 @@ class ArchitectureTest {
   @Test
   void noClassLinksToOpenMpi() {
     forbid("io.lockstep..", "mpi..");
+  }
+
+  private static boolean isInternal(JavaClass type) {
+    return type.getPackageName().matches("io\\.lockstep\\..*internal.*");
+  }
+
+  private static boolean isVisible(Set<JavaModifier> modifiers) {
+    return modifiers.contains(JavaModifier.PUBLIC) || modifiers.contains(JavaModifier.PROTECTED);
   }
 
   private static void forbid(String from, String... to) {

@@ -63,9 +63,7 @@ public final class RankMatrix {
   }
 
   public Triangle correlation() {
-    return rows.values
-        .whole(all -> secondMoments(all).correlation(measure(Measure.ALL)))
-        ;
+    return rows.values.whole(all -> secondMoments(all).correlation(measure(Measure.ALL)));
   }
 
   /** As {@link SecondMoments#scatter}, with a weight for each of this rank's rows. */

@@ -3,10 +3,10 @@ package io.lockstep.internal.resident;
 import io.lockstep.barrier.internal.data.Loader;
 import io.lockstep.barrier.internal.executor.Rank;
 import io.lockstep.core.DataType;
-import io.lockstep.core.LockstepException;
 import io.lockstep.core.Placement;
 import io.lockstep.core.internal.block.SegmentWriter;
 import io.lockstep.core.internal.memory.MemoryPool;
+import io.lockstep.internal.SizeLimitException;
 import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
@@ -89,7 +89,7 @@ public record PartitionLoader<T>(
 
   private int checked(int width) {
     if (width > MAX_WIDTH) {
-      throw new LockstepException(
+      throw new SizeLimitException(
           "Column '%s' has a vector of length %,d, and the limit is %,d. Use fewer features."
               .formatted(name, width, MAX_WIDTH));
     }

@@ -38,7 +38,7 @@ public final class MapPartitions {
   private MapPartitions() {}
 
   /**
-   * @param prepare gives the ranks what else the function needs, before each attempt
+   * Runs the function now. Before each attempt, {@code prepare} gives the ranks what else it needs.
    */
   public static <T, U, R> Result<U, R> run(
       Cluster cluster,

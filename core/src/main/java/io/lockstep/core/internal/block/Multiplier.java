@@ -1,6 +1,5 @@
 package io.lockstep.core.internal.block;
 
-
 /** Products of matrices that fit in the cache and lie row after row. Not thread-safe. */
 public interface Multiplier {
   /** C += A B, where A is m x k and B is k x n. */

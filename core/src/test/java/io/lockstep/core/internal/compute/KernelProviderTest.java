@@ -21,8 +21,8 @@ class KernelProviderTest {
       provider.at(Placement.HOST).vectors();
       assertThat(lines).isEmpty();
 
-      provider.at(Placement.HOST).multipliers().get();
-      provider.at(Placement.HOST).multipliers().get();
+      assertThat(provider.at(Placement.HOST).multipliers().get())
+          .hasSameClassAs(provider.at(Placement.HOST).multipliers().get());
     }
     assertThat(lines).singleElement().asString().startsWith("Products on the host use");
     assertThat(lines.get(0).contains("--add-modules=jdk.incubator.vector"))
