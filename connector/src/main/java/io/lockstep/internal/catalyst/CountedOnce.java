@@ -4,6 +4,7 @@ import io.lockstep.barrier.internal.spark.Scala;
 import java.io.IOException;
 import java.io.ObjectOutputStream;
 import java.util.BitSet;
+import org.apache.commons.lang3.ClassUtils;
 import org.apache.spark.Partition;
 import org.apache.spark.TaskContext;
 import org.apache.spark.rdd.RDD;
@@ -72,10 +73,19 @@ public final class CountedOnce<T> extends RDD<T> {
   private static void discardUpdates(TaskContext task) {
     for (AccumulatorV2<?, ?> each : Scala.list(task.taskMetrics().accumulators())) {
       // Only the task's own metrics count failed values.
-      if (!each.countFailedValues() && !(each instanceof SQLMetric)) {
+      if (!each.countFailedValues() && !(each instanceof SQLMetric) && !keepsLastAttempt(each)) {
         each.reset();
       }
     }
+  }
+
+  /**
+   * In Spark 4.3, {@code observe} replaces a partition's earlier figures, and so needs the new
+   * ones.
+   */
+  private static boolean keepsLastAttempt(AccumulatorV2<?, ?> accumulator) {
+    return ClassUtils.getAllInterfaces(accumulator.getClass()).stream()
+        .anyMatch(each -> each.getSimpleName().equals("LastAttemptAccumulator"));
   }
 
   private synchronized void writeObject(ObjectOutputStream out) throws IOException {
