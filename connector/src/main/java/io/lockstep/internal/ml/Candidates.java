@@ -10,6 +10,7 @@ import io.lockstep.core.internal.learn.Examples;
 import io.lockstep.core.internal.learn.HostTrainingKernels;
 import io.lockstep.core.internal.memory.MemoryPool;
 import io.lockstep.core.internal.memory.Region;
+import io.lockstep.core.internal.util.Cores;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.BitSet;
@@ -68,6 +69,7 @@ record Candidates(List<Vector> points, double[] weights, boolean cosine) {
   }
 
   private double[] costsWith(Vector center, double[] before) {
+    Cores.checkInterrupted();
     double[] costs = new double[before.length];
     Arrays.setAll(
         costs, i -> Math.min(before[i], weights[i] * Vectors.sqdist(points.get(i), center)));

@@ -48,7 +48,7 @@ record LoadTask<T, S extends Serializable>(
       rank.shelf()
           .put(new Shelf.Key(owner, task.partitionId(), task.taskAttemptId()), part.holding());
       return new Outcome.Done(new Receipt<>(rank.token(), task.taskAttemptId(), part.summary()));
-    } catch (RuntimeException e) {
+    } catch (Exception e) {
       LockstepException badInput = ExceptionUtils.throwableOfType(e, LockstepException.class);
       if (badInput == null) {
         throw e;

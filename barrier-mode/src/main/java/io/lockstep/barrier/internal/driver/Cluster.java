@@ -76,7 +76,7 @@ public final class Cluster {
     journal = new Journal(context.env());
     watch = new CancelWatch(context);
     turn = new Turn(watch);
-    muster = new Muster(context, directory, pulse, journal);
+    muster = new Muster(context, directory, pulse, journal, watch);
     stages = new Stages(context, directory, pulse, journal, watch);
     bootstrap = new Bootstrap(stages, muster);
     context.addSparkListener(

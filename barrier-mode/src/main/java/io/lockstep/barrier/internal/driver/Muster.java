@@ -27,15 +27,26 @@ final class Muster {
   private static final Pattern LOCAL_CLUSTER = Pattern.compile("local-cluster\\[\\s*(\\d+).*");
   private static final Duration FIRST_WAIT = Duration.ofSeconds(30);
   private static final Duration ANSWER_TIME = Duration.ofSeconds(1);
+
+  /** Executors that are there answer within this time, which is not worth a job in Spark's UI. */
+  private static final Duration PROMPT_TIME = Duration.ofMillis(250);
+
   private static final Duration POLL = Duration.ofMillis(20);
 
   private final SparkContext context;
   private final ExecutorDirectory directory;
   private final Pulse pulse;
   private final Journal journal;
+  private final CancelWatch watch;
   private boolean mustered;
 
-  Muster(SparkContext context, ExecutorDirectory directory, Pulse pulse, Journal journal) {
+  Muster(
+      SparkContext context,
+      ExecutorDirectory directory,
+      Pulse pulse,
+      Journal journal,
+      CancelWatch watch) {
+    this.watch = watch;
     this.pulse = pulse;
     this.journal = journal;
     this.context = context;
@@ -49,6 +60,7 @@ final class Muster {
           "Spark cannot run barrier stages under dynamic allocation. Set spark.dynamicAllocation.enabled=false, and a fixed number of executors.");
     }
     Deadline patience = Deadline.after(FIRST_WAIT);
+    Deadline prompt = Deadline.after(PROMPT_TIME);
     pulse.askAll(directory.ids());
     while (true) {
       List<ExecutorInfo> ready = directory.ready();
@@ -83,6 +95,9 @@ final class Muster {
       }
       if (Thread.currentThread().isInterrupted() || context.isStopped()) {
         throw new LockstepException("Stopped while waiting for executors.");
+      }
+      if (ready.isEmpty() || prompt.hasPassed()) {
+        watch.waiting();
       }
       LockSupport.parkNanos(POLL.toNanos());
     }

@@ -3,6 +3,7 @@ package io.lockstep.core.internal.block;
 import io.lockstep.core.DataType;
 import io.lockstep.core.internal.memory.Elements;
 import io.lockstep.core.internal.memory.Region;
+import io.lockstep.core.internal.util.Cores;
 import java.util.Arrays;
 import java.util.function.IntUnaryOperator;
 
@@ -20,6 +21,7 @@ public final class TileReader {
 
   /** Reads a tile, and returns its {@link #values}. */
   public double[] read(Tile tile) {
+    Cores.checkInterrupted();
     Region cells = tile.segment().values().region();
     sparse = tile.isSparse();
     width = tile.width();
