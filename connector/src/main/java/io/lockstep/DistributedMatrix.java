@@ -332,7 +332,7 @@ public final class DistributedMatrix implements AutoCloseable, Serializable {
   }
 
   /**
-   * The id, or {@code index}, and the {@code score} of the {@code k} rows with the greatest scores,
+   * The id, or {@code index}, and a column "score" for the {@code k} rows with the greatest scores,
    * greatest first, for {@code k} up to 2^20. A tie goes to the earlier row, and NaN comes last.
    * Only each rank's best {@code k} are copied.
    */

@@ -75,7 +75,7 @@ public final class Lockstep implements Serializable {
    */
   public List<LiveBuffer> liveBuffers() {
     List<LiveBuffer> all = new ArrayList<>();
-    session
+    session()
         .cluster()
         .liveBuffers(session().settings())
         .forEach(

@@ -234,7 +234,8 @@ class MatrixRowsTest {
       double[][] b = integers(random.nextLong(), a.length, 3, 0.7);
       double[] point = integers(random.nextLong(), 1, a[0].length, 1)[0];
       try (var matrix = load(a, storage, 1 + random.nextInt(7));
-          var other = load(b, Storage.values()[random.nextInt(4)], 1 + random.nextInt(7))) {
+          var other =
+              load(b, List.of(Storage.values()).get(random.nextInt(4)), 1 + random.nextInt(7))) {
         lockstep.run(
             comm -> {
               checkFigures(matrix, a, point);

@@ -27,9 +27,7 @@ public final class SourceOrder {
     return new SourceOrder(rows, null);
   }
 
-  /**
-   * @param rows the execution of {@code data} that is being loaded
-   */
+  /** Of a DataFrame, of which these rows are the execution that is being loaded. */
   public static SourceOrder of(Dataset<?> data, RDD<?> rows) {
     return new SourceOrder(rows, data);
   }

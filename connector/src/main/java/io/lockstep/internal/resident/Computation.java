@@ -28,8 +28,8 @@ public final class Computation extends Recipe {
   private @Nullable List<RowOrder> firstOrders;
 
   /**
-   * @param prepare called for each attempt, once the operands are on the ranks. It must keep no
-   *     claim
+   * {@code prepare} is called for each attempt, once the operands are on the ranks. It must keep no
+   * claim.
    */
   public Computation(List<Operand> operands, Mover mover, Supplier<Operation.Job<Share>> prepare) {
     this.operands = operands.stream().map(Operand::unclaimed).distinct().toList();

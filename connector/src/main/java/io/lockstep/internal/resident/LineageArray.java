@@ -46,9 +46,7 @@ public final class LineageArray<A> {
     bytes = Region.of(array).bytes();
   }
 
-  /**
-   * @param owner what errors call the data that is made from it
-   */
+  /** The array. Errors call the data that is made from it {@code owner}. */
   public synchronized A get(String owner) {
     return Optional.ofNullable(array)
         .or(() -> Optional.ofNullable(block).flatMap(DriverBlock::read))

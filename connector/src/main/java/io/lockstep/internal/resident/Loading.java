@@ -49,9 +49,7 @@ public final class Loading<T> extends Recipe {
   private @Nullable List<Shape> lastRead;
   private RowOrder order = RowOrder.NONE;
 
-  /**
-   * @param description the vector or the matrix that the user asked for
-   */
+  /** Errors name the vector or the matrix that the user asked for by {@code description}. */
   public Loading(
       Session session,
       RDD<T> source,

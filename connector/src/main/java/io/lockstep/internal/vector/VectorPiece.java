@@ -43,7 +43,7 @@ public final class VectorPiece extends Piece {
   }
 
   /**
-   * @param matrix rows that the elements follow, while it is open
+   * As {@link #mover(DataType)}, but the elements follow the rows of this matrix while it is open.
    */
   public static Mover mover(DataType type, @Nullable Resident matrix) {
     return (data, was, now) -> {

@@ -34,9 +34,7 @@ public final class Load<T, S extends Serializable> {
     this(cluster, description, source, loader, null);
   }
 
-  /**
-   * @param owner the object whose collection frees the data, if not this one
-   */
+  /** As the other constructor, with another object whose collection frees the data. */
   public Load(
       Cluster cluster,
       String description,

@@ -81,7 +81,7 @@ public final class Cluster {
     operationLog = new OperationLog(context.env());
     watch = new CancelWatch(context);
     turn = new OperationLock(watch);
-    executorWait = new ExecutorWait(context, directory, liveness, operationLog);
+    executorWait = new ExecutorWait(context, directory, liveness, operationLog, watch);
     dispatcher = new BarrierDispatcher(context, directory, liveness, operationLog, watch);
     bootstrap = new Bootstrap(dispatcher, executorWait);
     context.addSparkListener(

@@ -1,5 +1,6 @@
 package io.lockstep.barrier.internal.driver;
 
+import io.lockstep.barrier.internal.dispatch.CancelWatch;
 import io.lockstep.barrier.internal.dispatch.SchedulingException;
 import io.lockstep.barrier.internal.observe.OperationLog;
 import io.lockstep.barrier.internal.plan.ExecutorInfo;
@@ -28,19 +29,26 @@ final class ExecutorWait {
   private static final Pattern LOCAL_CLUSTER = Pattern.compile("local-cluster\\[\\s*(\\d+).*");
   private static final Duration FIRST_WAIT = Duration.ofSeconds(30);
   private static final Duration ANSWER_TIME = Duration.ofSeconds(1);
+
+  /** Executors that are there answer within this time, which is not worth a job in Spark's UI. */
+  private static final Duration PROMPT_TIME = Duration.ofMillis(250);
+
   private static final Duration POLL = Duration.ofMillis(20);
 
   private final SparkContext context;
   private final ExecutorDirectory directory;
   private final LivenessProbe liveness;
   private final OperationLog operationLog;
+  private final CancelWatch watch;
   private boolean waitedOnce;
 
   ExecutorWait(
       SparkContext context,
       ExecutorDirectory directory,
       LivenessProbe liveness,
-      OperationLog operationLog) {
+      OperationLog operationLog,
+      CancelWatch watch) {
+    this.watch = watch;
     this.liveness = liveness;
     this.operationLog = operationLog;
     this.context = context;
@@ -54,6 +62,7 @@ final class ExecutorWait {
           "Spark cannot run barrier stages under dynamic allocation. Set spark.dynamicAllocation.enabled=false, and a fixed number of executors.");
     }
     Deadline patience = Deadline.after(FIRST_WAIT);
+    Deadline prompt = Deadline.after(PROMPT_TIME);
     liveness.askAll(directory.ids());
     while (true) {
       List<ExecutorInfo> ready = directory.ready();
@@ -88,6 +97,9 @@ final class ExecutorWait {
       }
       if (Thread.currentThread().isInterrupted() || context.isStopped()) {
         throw new LockstepException("Stopped while waiting for executors.");
+      }
+      if (ready.isEmpty() || prompt.hasPassed()) {
+        watch.waiting();
       }
       LockSupport.parkNanos(POLL.toNanos());
     }

@@ -18,7 +18,6 @@ import io.lockstep.core.LockstepException;
 import io.lockstep.internal.tools.input.InputColumn;
 import io.lockstep.internal.tools.input.InputTable;
 import java.util.List;
-import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.apache.spark.sql.Column;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
@@ -74,12 +73,7 @@ final class FeatureColumns {
         array ? coalesce(cells, udf(refuse, DataTypes.createArrayType(element)).apply()) : cells;
     Column filled =
         transform(present, (Column cell) -> coalesce(cell, lit(Double.NaN).cast(element)));
-    try {
-      return lockstep.matrix(rows.select(filled.as(name())), name());
-    } catch (LockstepException e) {
-      // Spark 3 wraps what a UDF throws in a message with the whole stack.
-      throw ExceptionUtils.getRootCause(e) instanceof LockstepException cause ? cause : e;
-    }
+    return lockstep.matrix(rows.select(filled.as(name())), name());
   }
 
   /** Zeros stand for a row that is not complete. */
