@@ -112,13 +112,13 @@ public final class DistributedMatrix implements AutoCloseable, Serializable {
    */
   public DistributedVector times(double[] x) {
     handle.info().checkOnePerColumn(x.length);
-    return times(new Argument.Values(x.clone()));
+    return times(Argument.of(x.clone()));
   }
 
   /** As {@link #times(double[])}. Every rank gathers the whole vector, unless it is replicated. */
   public DistributedVector times(DistributedVector x) {
     handle.info().checkOnePerColumn(x.length());
-    return times(new Argument.PerColumn(doubles(x)));
+    return times(Argument.perColumn(doubles(x)));
   }
 
   /**
@@ -130,9 +130,7 @@ public final class DistributedMatrix implements AutoCloseable, Serializable {
     MatrixInfo product = handle.info().times(factor.length == 0 ? 0 : factor[0].length);
     return new DistributedMatrix(
         handle.derive(
-            product,
-            (rows, given) -> rows.times(given.get(0), product),
-            new Argument.Values(columns)));
+            product, (rows, given) -> rows.times(given.get(0), product), Argument.of(columns)));
   }
 
   /**
@@ -387,7 +385,7 @@ public final class DistributedMatrix implements AutoCloseable, Serializable {
         what,
         figure.type(),
         (rows, given) -> new RowOperations(rows).measure(figure, given.get(0)),
-        new Argument.Values(point));
+        Argument.of(point));
   }
 
   private DistributedVector extremes(String what, Figure figure) {
@@ -401,13 +399,13 @@ public final class DistributedMatrix implements AutoCloseable, Serializable {
         handle.derive(
             result,
             (rows, given) -> new RowOperations(rows).center(result, given.get(0), given.get(1)),
-            new Argument.Values(shift),
-            new Argument.Values(divisors)));
+            Argument.of(shift),
+            Argument.of(divisors)));
   }
 
   private Argument perRow(DistributedVector vector) {
     handle.info().checkOnePerRow(vector);
-    return new Argument.PerRow(vector);
+    return Argument.perRow(vector);
   }
 
   private ColumnStatistics measure(Measure measure) {

@@ -28,6 +28,8 @@ import org.jspecify.annotations.Nullable;
  * MLlib's binomial and multinomial logistic regression, trained on the ranks. A DataFrame goes to
  * MLlib's {@code fit} if there are bounds on the coefficients or intercepts, or if the ranks cannot
  * fit it.
+ *
+ * @serial exclude
  */
 public final class LogisticRegression
     extends org.apache.spark.ml.classification.LogisticRegression {

@@ -1,6 +1,5 @@
 package io.lockstep.internal.matrix;
 
-import io.lockstep.DistributedVector;
 import io.lockstep.core.internal.memory.Region;
 import io.lockstep.core.internal.vector.Expr;
 import io.lockstep.internal.resident.Address;
@@ -61,32 +60,21 @@ public final class MatrixCall {
   /**
    * @param vectors the values of those arguments that are vectors, in order
    */
-  MatrixCall(Operand rows, MatrixInfo info, List<Argument> arguments, List<Expr<Operand>> vectors) {
+  MatrixCall(Operand rows, MatrixInfo info, List<Expr<Operand>> vectors, Argument... arguments) {
     matrix = rows.data();
     this.info = info;
     operands.add(rows.unclaimed());
     Iterator<Expr<Operand>> next = vectors.iterator();
     for (Argument argument : arguments) {
-      if (argument instanceof Argument.Values values) {
-        var kept = new LineageArray<>(matrix.session(), values.array());
+      double[] array = argument.array();
+      if (array != null) {
+        var kept = new LineageArray<>(matrix.session(), array);
         arrays.add(kept);
         lenders.add(() -> new OfArray(kept.get("a result of " + matrix)));
       } else {
-        add(next.next().withSources(Operand::unclaimed), argument instanceof Argument.PerRow);
+        add(next.next().withSources(Operand::unclaimed), argument.perRow());
       }
     }
-  }
-
-  static List<DistributedVector> vectors(List<Argument> arguments) {
-    List<DistributedVector> vectors = new ArrayList<>();
-    for (Argument argument : arguments) {
-      if (argument instanceof Argument.PerRow perRow) {
-        vectors.add(perRow.vector());
-      } else if (argument instanceof Argument.PerColumn perColumn) {
-        vectors.add(perColumn.vector());
-      }
-    }
-    return vectors;
   }
 
   List<Operand> operands() {

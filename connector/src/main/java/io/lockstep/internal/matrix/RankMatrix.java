@@ -14,6 +14,7 @@ import io.lockstep.core.internal.block.SegmentMover;
 import io.lockstep.core.internal.block.Tile;
 import io.lockstep.core.internal.block.TileReader;
 import io.lockstep.core.internal.block.Triangle;
+import io.lockstep.core.internal.memory.Allocation;
 import io.lockstep.core.internal.memory.ManagedBuffer;
 import io.lockstep.core.internal.memory.Region;
 import io.lockstep.core.internal.vector.Block;
@@ -160,23 +161,10 @@ public final class RankMatrix {
 
   /** A new vector as {@code work} leaves it. */
   Block fill(Distribution layout, DataType type, Consumer<Block> work) {
-    var block =
-        new Block(
-            layout,
-            ManagedBuffer.owning(
-                rank.pool()
-                    .allocate(
-                        "product of " + info.name(),
-                        info.origin(),
-                        type,
-                        layout.count(comm.rank()))));
-    try {
-      work.accept(block);
-      return block;
-    } catch (RuntimeException e) {
-      block.close();
-      throw e;
-    }
+    Allocation values =
+        rank.pool()
+            .allocate("product of " + info.name(), info.origin(), type, layout.count(comm.rank()));
+    return new Block(layout, ManagedBuffer.owning(values)).filledBy(work);
   }
 
   /** The layout of a vector with an element for each column. */

@@ -30,7 +30,6 @@ import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Function;
-import java.util.function.UnaryOperator;
 import org.apache.commons.collections4.IteratorUtils;
 import org.apache.spark.rdd.RDD;
 import org.apache.spark.sql.Dataset;
@@ -120,15 +119,15 @@ public final class ResidentMatrix implements Serializable {
 
   /** A result that is the same on every rank. */
   public <T> T reduce(String what, Body<T> body) {
-    var call = new MatrixCall(rows, info(), List.of(), List.of());
+    var call = new MatrixCall(rows, info(), List.of());
     return Operation.run(
         what + " of " + info.description(), List.of(rows), () -> call.prepare(body));
   }
 
   /** As {@link #reduce}, with another matrix whose rows pair up with these. */
   public <T> T reduceWith(String what, ResidentMatrix other, PairBody<T> body) {
-    var own = new MatrixCall(rows, info(), List.of(), List.of());
-    var others = new MatrixCall(other.rows, other.info(), List.of(), List.of());
+    var own = new MatrixCall(rows, info(), List.of());
+    var others = new MatrixCall(other.rows, other.info(), List.of());
     return Operation.run(
         what + " of " + info.description(),
         List.of(rows, other.rows),
@@ -143,19 +142,12 @@ public final class ResidentMatrix implements Serializable {
   /** A stored vector with an element for each row, which stays beside that row when ranks join. */
   public DistributedVector perRow(
       String what, DataType type, Body<Block> body, Argument... arguments) {
-    return vector(
-        what, type, VectorPiece.mover(type, rows.data()), body, arguments, recipe -> recipe);
+    return vector(what, type, true, body, arguments);
   }
 
   /** A stored vector with a double for each column. */
   public DistributedVector perColumn(String what, Body<Block> body, Argument... arguments) {
-    return vector(
-        what,
-        DataType.FLOAT64,
-        VectorPiece.mover(DataType.FLOAT64),
-        body,
-        arguments,
-        recipe -> recipe.inOrder(() -> RowOrder.NONE));
+    return vector(what, DataType.FLOAT64, false, body, arguments);
   }
 
   /** A matrix made row by row, whose number of rows is the body's to decide. */
@@ -177,8 +169,8 @@ public final class ResidentMatrix implements Serializable {
       Argument... arguments) {
     StructType schema = info().schemaWith(columns);
     List<Expr<Operand>> vectors =
-        MatrixCall.vectors(List.of(arguments)).stream().map(LazyVector::exprOf).toList();
-    var call = new MatrixCall(rows, info, List.of(arguments), vectors);
+        Argument.vectors(arguments).stream().map(LazyVector::exprOf).toList();
+    var call = new MatrixCall(rows, info, vectors, arguments);
     try {
       RDD<InternalRow> rdd =
           Operation.toRdd(
@@ -218,26 +210,27 @@ public final class ResidentMatrix implements Serializable {
   }
 
   private DistributedVector vector(
-      String what,
-      DataType type,
-      Mover mover,
-      Body<Block> body,
-      Argument[] arguments,
-      UnaryOperator<Computation> adjust) {
+      String what, DataType type, boolean perRow, Body<Block> body, Argument[] arguments) {
     String name = LazyVector.describe(what + " of " + info.name());
-    Body<Share> stored = (matrix, lent) -> VectorPiece.share(body.run(matrix, lent));
+    Mover mover = VectorPiece.mover(type, perRow ? rows.data() : null);
     return call(
         arguments,
-        call ->
-            LazyVector.make(
-                rows.data().session(), name, type, adjust.apply(call.recipe(mover, stored))));
+        call -> {
+          Computation recipe =
+              call.recipe(mover, (matrix, lent) -> VectorPiece.share(body.run(matrix, lent)));
+          return LazyVector.make(
+              rows.data().session(),
+              name,
+              type,
+              perRow ? recipe : recipe.inOrder(() -> RowOrder.NONE));
+        });
   }
 
   private <T> T call(Argument[] arguments, Function<MatrixCall, T> make) {
     try {
       return LazyVector.withMapsStored(
-          MatrixCall.vectors(List.of(arguments)),
-          vectors -> make.apply(new MatrixCall(rows, info(), List.of(arguments), vectors)));
+          Argument.vectors(arguments),
+          vectors -> make.apply(new MatrixCall(rows, info(), vectors, arguments)));
     } finally {
       Reference.reachabilityFence(this);
     }

@@ -1,7 +1,6 @@
 package io.lockstep.internal.matrix;
 
 import io.lockstep.core.DataType;
-import io.lockstep.core.LockstepException;
 import io.lockstep.core.internal.block.SegmentWriter;
 import io.lockstep.core.internal.memory.Region;
 import io.lockstep.internal.catalyst.PackedRows;
@@ -18,29 +17,6 @@ import org.jspecify.annotations.Nullable;
  */
 final class RowFields {
   private RowFields() {}
-
-  /** A vector, of which a null one is an error. */
-  record Required(String name, RowReader<InternalRow> vector) implements RowReader<InternalRow> {
-    @Override
-    public DataType type() {
-      return vector.type();
-    }
-
-    @Override
-    public int width(InternalRow row) {
-      int width = vector.width(row);
-      if (width == NULL) {
-        throw new LockstepException(
-            "Column '%s' is null in some rows. Filter them out with isNotNull.".formatted(name));
-      }
-      return width;
-    }
-
-    @Override
-    public void write(InternalRow row, SegmentWriter writer) {
-      vector.write(row, writer);
-    }
-  }
 
   /** Doubles, of which a null is NaN. */
   @SuppressWarnings("ArrayRecordComponent") // It is scratch.

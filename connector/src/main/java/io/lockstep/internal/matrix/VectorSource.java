@@ -145,9 +145,10 @@ public final class VectorSource {
         name,
         "matrix " + name,
         origin,
-        skipsNulls ? reader : new RowFields.Required(name, reader),
+        reader,
         id == null ? null : new RowFields.Id(columns.size() - 1, id),
         labels.isEmpty() ? null : new RowFields.Labels(firstLabel(), new double[labels.size()]),
+        skipsNulls,
         false,
         unordered);
   }

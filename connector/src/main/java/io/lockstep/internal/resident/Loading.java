@@ -70,16 +70,6 @@ public final class Loading<T> extends Recipe {
     return Shape.of(Objects.requireNonNull(lastRead), loader.name());
   }
 
-  @Override
-  List<Operand> operands() {
-    return List.of();
-  }
-
-  @Override
-  List<LineageArray<?>> arrays() {
-    return List.of();
-  }
-
   /**
    * Rows that lie as they were loaded may be skewed among more ranks, which {@link #build} looks
    * into.

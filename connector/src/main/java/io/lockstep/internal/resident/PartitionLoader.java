@@ -3,6 +3,7 @@ package io.lockstep.internal.resident;
 import io.lockstep.barrier.internal.data.Loader;
 import io.lockstep.barrier.internal.executor.Rank;
 import io.lockstep.core.DataType;
+import io.lockstep.core.LockstepException;
 import io.lockstep.core.Placement;
 import io.lockstep.core.internal.block.SegmentWriter;
 import io.lockstep.core.internal.memory.MemoryPool;
@@ -22,6 +23,7 @@ import org.jspecify.annotations.Nullable;
  * @param name the source's column, as errors call it
  * @param buffers what the rank calls the memory, and {@code origin} the user's line that asked for
  *     it
+ * @param skipsNulls whether a null row is left out, or else an error
  * @param onHost whether the values wait on the host even where the rank has a GPU
  * @param unordered whether the rows may come in another order when they are read again
  */
@@ -32,6 +34,7 @@ public record PartitionLoader<T>(
     RowReader<T> values,
     @Nullable RowReader<T> ids,
     @Nullable RowReader<T> labels,
+    boolean skipsNulls,
     boolean onHost,
     boolean unordered)
     implements Loader<T, Shape> {
@@ -78,6 +81,9 @@ public record PartitionLoader<T>(
             sink.accept(new Rows(cells.take(), idWords.take(), labelCells.take()));
           }
           contents += unordered ? new SplittableRandom(row.hashCode()).nextLong() : 0;
+        } else if (!skipsNulls) {
+          throw new LockstepException(
+              "Column '%s' is null in some rows. Filter them out with isNotNull.".formatted(name));
         }
         task.killTaskIfInterrupted();
       }

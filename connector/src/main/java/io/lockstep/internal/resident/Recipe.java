@@ -7,10 +7,14 @@ import java.util.List;
  * time.
  */
 public abstract sealed class Recipe permits Computation, Loading {
-  abstract List<Operand> operands();
+  List<Operand> operands() {
+    return List.of();
+  }
 
   /** What it keeps of the user's arrays. */
-  abstract List<LineageArray<?>> arrays();
+  List<LineageArray<?>> arrays() {
+    return List.of();
+  }
 
   abstract Mover mover();
 

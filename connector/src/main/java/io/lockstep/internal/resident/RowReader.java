@@ -9,7 +9,7 @@ import java.io.Serializable;
  * scratch.
  */
 public interface RowReader<T> extends Serializable {
-  /** The width of a row that is to be skipped. */
+  /** The width of a null row. */
   int NULL = -1;
 
   /** How the numbers are stored. */
@@ -18,6 +18,6 @@ public interface RowReader<T> extends Serializable {
   /** How many there are, or {@link #NULL}. */
   int width(T row);
 
-  /** Adds a row that is not skipped. */
+  /** Adds a row that is not null. */
   void write(T row, SegmentWriter writer);
 }

@@ -57,6 +57,7 @@ final class VectorLoad implements AutoCloseable {
             values,
             indices,
             null,
+            false,
             indexed,
             indexed || !order.isRepeatable());
     String name = LazyVector.describe(what);

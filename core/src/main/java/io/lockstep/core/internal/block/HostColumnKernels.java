@@ -63,7 +63,7 @@ public final class HostColumnKernels implements ColumnKernels {
     private final ColumnMoments total;
     private final Measure measure;
     private final ColumnMoments lanes;
-    private final DoubleReader reader;
+    private final TileReader reader;
     private final int stripe;
 
     Lanes(ColumnMoments total, Measure measure) {
@@ -71,7 +71,7 @@ public final class HostColumnKernels implements ColumnKernels {
       this.measure = measure;
       stripe = Math.max(1, STRIPE_CELLS / total.width()) * total.width();
       lanes = new ColumnMoments(stripe);
-      reader = new DoubleReader(stripe);
+      reader = new TileReader();
     }
 
     void add(List<Region> segments) {
@@ -104,7 +104,7 @@ public final class HostColumnKernels implements ColumnKernels {
       }
       for (long at = 4 * quarter; at < cells.length(); at += stripe) {
         Region piece = cells.piece(at, stripe);
-        double[] x = reader.read(piece);
+        double[] x = reader.widen(piece);
         int n = (int) piece.length();
         for (int i = 0; i < n; i++) sum[i] += x[i];
       }
@@ -131,7 +131,7 @@ public final class HostColumnKernels implements ColumnKernels {
     private void addTile(Region cells, double[] means) {
       for (long at = 0; at < cells.length(); at += stripe) {
         Region piece = cells.piece(at, stripe);
-        firstPass(reader.read(piece), (int) piece.length());
+        firstPass(reader.widen(piece), (int) piece.length());
       }
       if (measure == Measure.ALL) {
         countAll(cells);
@@ -143,7 +143,7 @@ public final class HostColumnKernels implements ColumnKernels {
       }
       for (long at = 0; at < cells.length(); at += stripe) {
         Region piece = cells.piece(at, stripe);
-        secondPass(reader.read(piece), (int) piece.length(), means, narrow);
+        secondPass(reader.widen(piece), (int) piece.length(), means, narrow);
       }
       if (narrow) {
         lanes.settle();

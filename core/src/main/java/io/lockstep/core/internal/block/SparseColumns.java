@@ -51,13 +51,13 @@ final class SparseColumns {
   }
 
   private static void forEachEntry(List<Segment.Sparse> segments, EntryAction action) {
-    var reader = new DoubleReader(TILE);
+    var reader = new TileReader();
     int[] columns = new int[TILE];
     for (Segment.Sparse segment : segments) {
       Region all = segment.values().region();
       for (long at = 0; at < all.length(); at += TILE) {
         Region piece = all.piece(at, TILE);
-        double[] values = reader.read(piece);
+        double[] values = reader.widen(piece);
         Elements.read(segment.columns().region().piece(at, TILE), columns);
         for (int i = 0; i < piece.length(); i++) {
           action.accept(columns[i], values[i]);

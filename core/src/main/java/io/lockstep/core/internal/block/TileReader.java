@@ -120,7 +120,8 @@ public final class TileReader {
     }
   }
 
-  private double[] widen(Region cells) {
+  /** Reads any floats or doubles into the {@link #values}. */
+  double[] widen(Region cells) {
     int n = (int) cells.length();
     if (values.length < n) {
       values = new double[n];

@@ -2,6 +2,7 @@ package io.lockstep.core.internal.vector;
 
 import io.lockstep.core.internal.memory.ManagedBuffer;
 import io.lockstep.core.internal.memory.Region;
+import java.util.function.Consumer;
 
 /**
  * One rank's elements of a vector, side by side.
@@ -11,6 +12,17 @@ import io.lockstep.core.internal.memory.Region;
 public record Block(Distribution distribution, ManagedBuffer values) implements AutoCloseable {
   public Region region() {
     return values.region();
+  }
+
+  /** This block as {@code fill} leaves it. If that throws, the block is freed. */
+  public Block filledBy(Consumer<Block> fill) {
+    try {
+      fill.accept(this);
+      return this;
+    } catch (RuntimeException | Error e) {
+      close();
+      throw e;
+    }
   }
 
   /** The same elements, for someone who must not free them. */

@@ -34,17 +34,10 @@ public record VectorContext(
     return new Block(distribution, buffer(distribution.count(rank()), type, placement));
   }
 
-  /** A new block as {@code fill} leaves it. If that throws, the block is freed. */
+  /** A new block as {@code fill} leaves it. */
   public Block make(
       Distribution distribution, DataType type, Placement placement, Consumer<Block> fill) {
-    Block block = allocate(distribution, type, placement);
-    try {
-      fill.accept(block);
-      return block;
-    } catch (RuntimeException | Error e) {
-      block.close();
-      throw e;
-    }
+    return allocate(distribution, type, placement).filledBy(fill);
   }
 
   /** A vector in the block layout that is a function of the global index. */
