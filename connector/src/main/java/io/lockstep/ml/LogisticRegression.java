@@ -5,6 +5,7 @@ import io.lockstep.internal.ml.Descent;
 import io.lockstep.internal.ml.Estimators;
 import io.lockstep.internal.ml.Fallback;
 import io.lockstep.internal.ml.Features;
+import io.lockstep.internal.ml.InitialModel;
 import io.lockstep.internal.ml.LinearModel;
 import io.lockstep.internal.ml.LogisticFit;
 import io.lockstep.internal.ml.Training;
@@ -28,8 +29,6 @@ import org.jspecify.annotations.Nullable;
  * MLlib's binomial and multinomial logistic regression, trained on the ranks. A DataFrame goes to
  * MLlib's {@code fit} if there are bounds on the coefficients or intercepts, or if the ranks cannot
  * fit it.
- *
- * @serial exclude
  */
 public final class LogisticRegression
     extends org.apache.spark.ml.classification.LogisticRegression {
@@ -53,7 +52,7 @@ public final class LogisticRegression
           "threshold",
           "thresholds");
 
-  private LogisticFit.@Nullable Start start;
+  private @Nullable InitialModel start;
 
   /** With MLlib's defaults. */
   public LogisticRegression() {
@@ -112,7 +111,7 @@ public final class LogisticRegression
     Matrix coefficients = model.coefficientMatrix();
     double[] cells = ArrayUtils.addAll(coefficients.toArray(), model.interceptVector().toArray());
     var linear = new LinearModel(coefficients.numRows(), cells, new double[1]);
-    start = new LogisticFit.Start(linear, model.getFitIntercept());
+    start = new InitialModel(linear, model.getFitIntercept());
     super.setInitialModel(model);
     return this;
   }

@@ -24,7 +24,7 @@ public record LogisticFit(
     String family,
     int declaredClasses,
     int thresholds,
-    @Nullable Start start,
+    @Nullable InitialModel start,
     Descent options)
     implements Serializable {
   private static final Logger LOG = LoggerFactory.getLogger(LogisticFit.class);
@@ -33,16 +33,6 @@ public record LogisticFit(
 
   public record Result(LinearModel model, int classes, boolean multinomial)
       implements Serializable {}
-
-  /** An initial model. */
-  public record Start(LinearModel model, boolean fitIntercept) implements Serializable {
-    boolean suits(int count, int width, Descent options) {
-      return model.count() == count
-          && model.width() == width
-          && fitIntercept == options.fitIntercept()
-          && Arrays.stream(model.cells()).allMatch(Double::isFinite);
-    }
-  }
 
   /** Whether the model has coefficients for each class. */
   public static boolean isMultinomial(String family, int classes) {
@@ -83,7 +73,7 @@ public record LogisticFit(
         new LinearObjective.Target(multinomial ? Loss.SOFTMAX : Loss.LOGISTIC, labels, count, 1);
     LinearModel first =
         start != null && start.suits(count, set.width, options)
-            ? start.model
+            ? start.model()
             : LinearModel.constant(set.width, priors(histogram, multinomial));
     LinearModel model =
         new LinearObjective(set, features, target, options).minimize(first.cells(), progress);
