@@ -18,6 +18,8 @@ import java.util.SplittableRandom;
 import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
 import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Tag;
@@ -83,6 +85,8 @@ class VectorPropertiesTest {
           .containsExactly(DoubleStream.generate(expected::nextDouble).limit(5).toArray());
     }
 
+    checkLoads(lockstep);
+
     List<String> backends =
         lockstep.run(
             comm -> {
@@ -103,6 +107,22 @@ class VectorPropertiesTest {
 
     assertThat(backends).hasSize(ranks).containsOnly(backend);
     loaded.forEach(Twin::checkAndClose);
+  }
+
+  /** Columns of one pass, a load by index, and a map's checksum, all where the backend works. */
+  private static void checkLoads(Lockstep lockstep) {
+    Dataset<Row> data =
+        spark.range(0, 70, 1, 5).selectExpr("float(id) AS f", "69 - id AS place", "int(-id) AS i");
+    List<DistributedVector> columns = lockstep.vectors(data.repartition(3), "f", "place", "i");
+    try (var f = columns.get(0);
+        var place = columns.get(1);
+        var i = columns.get(2);
+        var indexed = lockstep.vector(data, "i", "place");
+        var halves = indexed.map(value -> value / 2).to(indexed.placement())) {
+      assertThat(f.plus(place).toArray()).hasSize(70).containsOnly(69);
+      assertThat(f.plus(i).toArray()).containsOnly(0);
+      assertThat(halves.get(1)).isEqualTo(-34);
+    }
   }
 
   private static List<Twin> leaves(List<Twin> loaded, int length, Random random) {
