@@ -69,7 +69,7 @@ record PartitionFolder(Aggregation aggregation, Settings settings, long owner)
         GroupState found = table.find(key);
         group = found != null ? found : table.merge(groups.start(key.copy()), groups);
       }
-      group.checksum += checksum.of(row);
+
       groups.scalars.add(group.scalars, row);
       for (int f = 0; f < inputs.length; f++) {
         Object vector = inputs[f].apply(row);
@@ -81,6 +81,8 @@ record PartitionFolder(Aggregation aggregation, Settings settings, long owner)
           groups.readers.get(f).add(vector, fold);
         }
       }
+      // Only now, when the fold has brought the row into the cache.
+      group.checksum += checksum.of(row);
     }
     return count;
   }

@@ -23,6 +23,7 @@ final class WordReader<T> implements RowReader<T> {
   private final List<String> subjects;
   private final List<Field<T>> fields;
   private final long[] words;
+  private transient @Nullable Region cells;
   private long rowsRead;
 
   /**
@@ -58,7 +59,8 @@ final class WordReader<T> implements RowReader<T> {
       words[i] = word;
     }
     // A narrow value is in its word's low end, which comes first.
-    writer.addDense(Region.of(words).as(type).slice(0, words.length));
+    cells = cells != null ? cells : Region.of(words).as(type).slice(0, words.length);
+    writer.addDense(cells);
     rowsRead++;
   }
 }

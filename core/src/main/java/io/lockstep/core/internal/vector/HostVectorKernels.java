@@ -124,13 +124,14 @@ public final class HostVectorKernels implements VectorKernels {
     return counts;
   }
 
+  /** It may overwrite the values, which the next run computes anew. */
   private static void foldChunk(Fold fold, long[] words, Interpreter chunk, long start, int n) {
     double[] doubles = chunk.doubles();
     long[] longs = chunk.longs();
     switch (fold.kind()) {
       case SUM ->
           words[0] =
-              Double.doubleToRawLongBits(Double.longBitsToDouble(words[0]) + sum(doubles, n, 0));
+              Double.doubleToRawLongBits(Double.longBitsToDouble(words[0]) + sum(doubles, n));
       case LONG_SUM -> {
         long sum = 0;
         for (int i = 0; i < n; i++) sum += longs[i];
@@ -138,13 +139,10 @@ public final class HostVectorKernels implements VectorKernels {
       }
       case MOMENTS -> {
         double origin = doubles[0];
-        double mean = sum(doubles, n, origin) / n;
-        double deviations = 0;
-        for (int i = 0; i < n; i++) {
-          double deviation = doubles[i] - origin - mean;
-          deviations += deviation * deviation;
-        }
-        Fold.mergeMoments(words, n, mean, deviations, origin);
+        for (int i = 0; i < n; i++) doubles[i] -= origin;
+        double mean = sum(doubles, n) / n;
+        for (int i = 0; i < n; i++) doubles[i] = (doubles[i] - mean) * (doubles[i] - mean);
+        Fold.mergeMoments(words, n, mean, sum(doubles, n), origin);
       }
       case LEAST -> {
         int least = 0;
@@ -158,20 +156,20 @@ public final class HostVectorKernels implements VectorKernels {
   }
 
   /** Eight sums at once, since each addition must wait for the one before it. */
-  private static double sum(double[] v, int n, double origin) {
+  private static double sum(double[] v, int n) {
     double a = 0, b = 0, c = 0, d = 0, e = 0, f = 0, g = 0, h = 0;
     int i = 0;
     for (; i < n - 7; i += 8) {
-      a += v[i] - origin;
-      b += v[i + 1] - origin;
-      c += v[i + 2] - origin;
-      d += v[i + 3] - origin;
-      e += v[i + 4] - origin;
-      f += v[i + 5] - origin;
-      g += v[i + 6] - origin;
-      h += v[i + 7] - origin;
+      a += v[i];
+      b += v[i + 1];
+      c += v[i + 2];
+      d += v[i + 3];
+      e += v[i + 4];
+      f += v[i + 5];
+      g += v[i + 6];
+      h += v[i + 7];
     }
-    for (; i < n; i++) a += v[i] - origin;
+    for (; i < n; i++) a += v[i];
     return ((a + b) + (c + d)) + ((e + f) + (g + h));
   }
 }
