@@ -25,14 +25,14 @@ import org.apache.spark.sql.types.DataTypes;
 import org.apache.spark.sql.types.StructField;
 
 /**
- * A matrix whose rows stay on the ranks, on their GPUs under {@code nccl}, until it is closed. Each
- * operation is one barrier stage, and computes in double. Rows that are lost with an executor are
- * loaded again from the DataFrame; if its order is not fixed, they may then have other indices.
- * Immutable and thread-safe.
+ * A matrix whose rows stay on the ranks, on their GPUs under {@code nccl}, until it is closed. An
+ * operation is one barrier stage, or two for {@link #standardize}, and computes in double. Rows
+ * that are lost with an executor are loaded again from the DataFrame; if its order is not fixed,
+ * they may then have other indices. Immutable and thread-safe.
  *
- * <p>A function passed to {@link Lockstep#run} may capture a matrix. There the operations start no
- * stage: they are collectives, which every rank must call in the same order, and the vectors and
- * matrices that they make are freed when the function returns.
+ * <p>A function passed to {@link Lockstep#run} or {@code mapPartitions} may capture a matrix. There
+ * the operations start no stage: they are collectives, which every rank must call in the same
+ * order, and the vectors and matrices that they make are freed when the function returns.
  */
 public final class DistributedMatrix implements AutoCloseable, Serializable {
   private static final long serialVersionUID = 1L;

@@ -16,9 +16,9 @@ import org.apache.spark.sql.Row;
  * holds memory until it is closed. Blocks that are lost with an executor are rebuilt from their
  * source.
  *
- * <p>A function given to {@link Lockstep#run} can capture vectors and call the same operations.
- * Each is then a collective, which all ranks must call alike, and vectors made there are freed when
- * the function returns.
+ * <p>A function given to {@link Lockstep#run} or {@code mapPartitions} can capture vectors and call
+ * the same operations. Each is then a collective, which all ranks must call alike, and vectors made
+ * there are freed when the function returns.
  *
  * <p>On the driver it is thread-safe, except that nothing may use it during a change in place.
  */

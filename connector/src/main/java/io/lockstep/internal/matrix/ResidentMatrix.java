@@ -196,7 +196,7 @@ public final class ResidentMatrix implements Serializable {
   public MatrixBlock block() {
     if (rows.data().session() != null) {
       throw new IllegalStateException(
-          "The driver holds no block of %s. Call block inside Lockstep.run."
+          "The driver holds no block of %s. Call block inside Lockstep.run or mapPartitions."
               .formatted(info.description()));
     }
     return reduce("block", (matrix, none) -> matrix.block());

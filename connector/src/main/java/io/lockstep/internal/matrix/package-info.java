@@ -1,6 +1,6 @@
 /**
- * Loads a DataFrame's vectors into the ranks' blocks, straight from Spark's internal rows, and
- * reduces them.
+ * What is particular to matrices: reading vectors out of Spark's internal rows, the operations on a
+ * rank's rows, and their way back into a DataFrame. Their lifetime is in {@code resident}.
  */
 @NullMarked
 package io.lockstep.internal.matrix;

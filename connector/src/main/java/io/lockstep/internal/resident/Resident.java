@@ -258,7 +258,8 @@ public final class Resident implements Serializable {
   synchronized void settle(Residence built) {
     Residence old = residence;
     if (old != null && old.owner() != built.owner()) {
-      if (old.ranks().tokens().equals(built.ranks().tokens())) {
+      if (old.ranks().generation() > built.ranks().generation()
+          || old.ranks().tokens().equals(built.ranks().tokens())) {
         freeLater(built);
         return;
       }

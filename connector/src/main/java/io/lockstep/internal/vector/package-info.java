@@ -1,7 +1,6 @@
 /**
- * What stands behind a DistributedVector: its sources, its stored blocks and their lineage. An
- * engine runs the same jobs from the driver, as barrier stages, or directly inside a rank's
- * function. The maths is in the core module.
+ * What is particular to vectors: their sources, their lazy expressions and the jobs on their
+ * blocks. Their lifetime is in {@code resident}, and the maths in the core module.
  */
 @NullMarked
 package io.lockstep.internal.vector;

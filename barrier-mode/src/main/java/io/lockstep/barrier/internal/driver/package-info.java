@@ -1,6 +1,6 @@
 /**
- * The driver's side: it waits for executors, bootstraps the communicator, runs pinned barrier
- * stages one at a time, and decides what a failure means.
+ * The driver's side: it waits for executors, bootstraps the communicator, gives one operation at a
+ * time to the dispatcher, and retries after a loss.
  */
 @NullMarked
 package io.lockstep.barrier.internal.driver;
